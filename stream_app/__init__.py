@@ -1,0 +1,1 @@
+"""Matchwarden: moderation for multiplayer game chat."""

@@ -1,0 +1,1 @@
+"""The rules of the product. Pure: no clock and no I/O."""

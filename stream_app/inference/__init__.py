@@ -1,0 +1,1 @@
+"""Model bundles, and turning utterances into verdicts with them."""

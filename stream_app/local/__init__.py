@@ -1,0 +1,1 @@
+"""The single-node broker and the demo."""

@@ -1,0 +1,1 @@
+"""Chat-log reading, brokerless moderation and evaluation."""

@@ -1,0 +1,1 @@
+"""The worker: topics, tables and agents on Faust."""

@@ -1,0 +1,1 @@
+"""Every adaptation of Faust's internals, each with the fault that it repairs."""

@@ -1,0 +1,1 @@
+"""Recipes, corpora, training and export. Needs the `train` extra."""
