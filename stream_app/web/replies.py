@@ -1,0 +1,73 @@
+"""JSON replies, and the status that each kind of error gets."""
+
+import logging
+from typing import Any
+
+import orjson
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from pydantic import ValidationError
+from typing_extensions import TypedDict
+
+from stream_app.domain.errors import UserError, describe
+from stream_app.domain.worker import JudgingError, UnavailableError, UnknownMessageError
+
+log = logging.getLogger(__name__)
+
+_STATUSES = {UnknownMessageError: 404, JudgingError: 500, UnavailableError: 503}
+
+
+class Failure(TypedDict):
+    """The body of every reply with a status of 400 or more."""
+
+    error: str
+
+
+class RefusedError(UserError):
+    """A refusal that has its own status."""
+
+    def __init__(self, status: int, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+def reply(body: Any, status: int = 200) -> web.Response:
+    return web.Response(body=orjson.dumps(body), status=status, content_type="application/json")
+
+
+def failure(status: int, reason: str) -> web.Response:
+    response = reply(Failure(error=reason), status)
+    if status == 503:
+        response.headers["Retry-After"] = "1"
+    if status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def reason_of(body: bytes, status: int) -> str:
+    """What a worker said in a failure. A proxy on the way may have answered instead."""
+    try:
+        return str(orjson.loads(body)["error"])
+    except (orjson.JSONDecodeError, LookupError, TypeError):
+        return f"HTTP status {status}"
+
+
+@web.middleware
+async def explain_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except RefusedError as error:
+        return failure(error.status, str(error))
+    except UserError as error:
+        kinds = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
+        return failure(next(kinds, 400), str(error))
+    except ValidationError as error:
+        return failure(400, describe(error))
+    except web.HTTPError as error:
+        response = failure(error.status, error.reason)
+        if "Allow" in error.headers:
+            response.headers["Allow"] = error.headers["Allow"]
+        return response
+    except Exception:
+        log.exception("A request failed")
+        return failure(500, "The worker failed on this request. Its log has the cause.")
