@@ -99,9 +99,8 @@ def _readings(word: str) -> Iterator[str]:
     if _RUSSIAN.search(word):
         yield from _respelled(word, _TO_CYRILLIC)
     # A short Russian or Greek word can look like an English one by chance.
-    if len(word) > 4 or _LATIN.search(word) or not regex.fullmatch("[а-яёα-ωά-ώ]+", word):
-        bare = regex.sub(r"\p{Mn}", "", unicodedata.normalize("NFD", word))
-        yield from _respelled(bare, _TO_LATIN)
+    if len(word) > 4 or _LATIN.search(word) or not re.fullmatch("[а-яёα-ωά-ώ]+", word):
+        yield from _respelled(_unaccented(word), _TO_LATIN)
     if not _RUSSIAN.search(word):
         yield from _respelled(word, _TO_CYRILLIC)
 
@@ -147,3 +146,21 @@ def word_breaks(letters: str) -> list[int]:
             breaks |= {start, end}
         end = start if start >= 0 else end - 1
     return sorted(breaks - {0})
+
+
+@lru_cache(maxsize=16384)
+def skeleton(word: str) -> str:
+    """What all disguises of a word share, for words that the lexicon does not know."""
+    if _NUMBER.fullmatch(word):
+        return word
+    return _REPEAT.sub(r"\1", next(_respelled(_unaccented(word), _TO_LATIN)).replace("l", "i"))
+
+
+def is_disguised(typed: str) -> bool:
+    """Whether a word is more than an ordinary spelling, in which `god` is not `good`."""
+    word = typed.lower().replace("ё", "е")
+    return bool(_STRETCH.search(word) or not re.fullmatch("[a-z]+|[а-я]+", word))
+
+
+def _unaccented(word: str) -> str:
+    return re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))

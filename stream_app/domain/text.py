@@ -40,10 +40,12 @@ def words(text: str) -> list[Word]:
 
 def split(normalised: str) -> list[str]:
     """The texts of `words`, from a line that is already normalised."""
-    return _WORD.findall(normalised)
+    return [word[0] for word in _WORD.finditer(normalised)]
 
 
-_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*|\p{Regional_Indicator}{2}|\S")
+# In scripts that are written without spaces, each character stands for a word.
+_IN_WORD = r"[[\p{L}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]"
+_WORD = regex.compile(rf"(?V1){_IN_WORD}[{_IN_WORD}\p{{M}}]*|\p{{Regional_Indicator}}{{2}}|\S")
 # Most lines are words of one alphabet, which no step would change.
 _ORDINARY = re.compile(r"(?:(?:[a-z']++|[а-яё]++|[0-9]++|:?)[.,?!)]{0,3}+(?: |\Z))*+")
 _SUSPECT = re.compile(r"(.)\1(?:\1|(.)\2)|  |^ |\b\w\W+\w\W+\w\b")

@@ -1,0 +1,22 @@
+"""Whether a line is in a script that a model learned."""
+
+from collections.abc import Sequence
+
+import regex
+
+from stream_app.domain.text import normalise
+
+_LETTER = regex.compile(r"[\p{L}--\p{Script=Common}]", regex.V1)
+
+
+class Scripts:
+    def __init__(self, names: Sequence[str]) -> None:
+        self._latin = "Latin" in names
+        self._learned = regex.compile("|".join(rf"\p{{Script={name}}}" for name in names) or "(?!)")
+
+    def learned_share(self, text: str) -> float:
+        """The share of a line's letters that the model can read. 1 for a line with none."""
+        if self._latin and text.isascii():
+            return 1
+        letters = "".join(_LETTER.findall(normalise(text)))
+        return len(self._learned.findall(letters)) / len(letters) if letters else 1
