@@ -1,35 +1,50 @@
-"""The HTTP application."""
+"""The HTTP application: the API and the console."""
+
+import asyncio
+from functools import partial
+from importlib.resources import files
 
 from aiohttp import web
 
-from stream_app.clock import now_ms
-from stream_app.domain.worker import UnavailableError, Worker
-from stream_app.web.replies import explain_errors, reply
+from stream_app.domain.worker import Worker
+from stream_app.web.call import Call, peer_session
+from stream_app.web.guard import Guard, add_protective_headers
+from stream_app.web.inputs import MAX_BODY
+from stream_app.web.replies import explain_errors
+from stream_app.web.route import Route
+from stream_app.web.routes import ROUTES
+from stream_app.web.scan import TURN
 from stream_app.web.settings import WebSettings
+
+_CONSOLE_TYPES = {
+    "html": "text/html",
+    "css": "text/css",
+    "js": "text/javascript",
+    "svg": "image/svg+xml",
+}
 
 
 def create_app(worker: Worker, settings: WebSettings) -> web.Application:
-    def status(problem: str | None) -> web.Response:
-        if problem:
-            raise UnavailableError(problem)
-        return reply({"status": "ok"})
+    guard = Guard(settings)
 
-    async def healthz(request: web.Request) -> web.Response:
-        return status(worker.health())
+    async def answer(route: Route, request: web.Request) -> web.StreamResponse:
+        guard.admit(request, route.scope)
+        return await route.answer(Call(request, worker))
 
-    async def readyz(request: web.Request) -> web.Response:
-        return status(worker.readiness())
+    async def console(body: bytes, media_type: str, request: web.Request) -> web.Response:
+        guard.admit(request, None)
+        return web.Response(body=body, content_type=media_type, charset="utf-8")
 
-    async def metrics(request: web.Request) -> web.Response:
-        return web.Response(body=worker.metrics(), content_type="text/plain")
-
-    async def propensity(request: web.Request) -> web.Response:
-        until = int(request.query.get("until", now_ms()))
-        return reply(await worker.propensity(request.match_info["player_id"], until))
-
-    app = web.Application(middlewares=[explain_errors])
-    app.router.add_get("/healthz", healthz)
-    app.router.add_get("/readyz", readyz)
-    app.router.add_get("/metrics", metrics)
-    app.router.add_get("/v1/players/{player_id:[^/]+}/propensity", propensity)
+    app = web.Application(middlewares=[explain_errors], client_max_size=MAX_BODY)
+    app[TURN] = asyncio.Lock()
+    app.cleanup_ctx.append(peer_session)
+    app.on_response_prepare.append(add_protective_headers)
+    for route in ROUTES:
+        app.router.add_route(route.method, route.pattern, partial(answer, route))
+        if route.scope is None:
+            app.router.add_head(route.pattern, partial(answer, route))
+    for file in files("stream_app.web").joinpath("console").iterdir():
+        if media_type := _CONSOLE_TYPES.get(file.name.rpartition(".")[2]):
+            path = "/" if file.name == "index.html" else f"/console/{file.name}"
+            app.router.add_get(path, partial(console, file.read_bytes(), media_type))
     return app

@@ -1,0 +1,105 @@
+"""The queries and bodies that the routes accept."""
+
+from typing import Annotated, Literal
+from urllib.parse import quote
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
+
+from stream_app.clock import now_ms
+from stream_app.domain.context import KEPT_LINES
+from stream_app.domain.errors import UserError
+from stream_app.domain.events import MAX_TEXT, Id, OptionalId, Time
+from stream_app.domain.exports import rfc_3339
+from stream_app.domain.propensity import HOUR_MS, KEPT_WEEKS, MIN_MESSAGES, WEEK_HOURS, window
+from stream_app.domain.worker import ReviewState
+
+# The longest event, with every character escaped as a surrogate pair, takes 139 kB.
+MAX_BODY = 256 * 1024
+MAX_RANKED = 1000
+MAX_CASES = 200
+WEEK_MS = WEEK_HOURS * HOUR_MS
+
+
+def player_path(player_id: str) -> str:
+    """Dots are escaped too, since `.` and `..` mean something in a path."""
+    return "/v1/players/" + quote(player_id, safe="").replace(".", "%2E")
+
+
+class Query(BaseModel):
+    # A misspelt filter must not pass for no filter.
+    model_config = ConfigDict(extra="forbid")
+
+
+class WeekQuery(Query):
+    until: Time | None = Field(
+        None, description="The week ends with this time's hour. Epoch milliseconds, or RFC 3339."
+    )
+    weeks_ago: int = Field(0, ge=0, le=10_000, description="Moves `until` back by whole weeks.")
+
+    def end(self) -> int:
+        """The week's `until`, if the whole week is still kept."""
+        now = now_ms()
+        until = (self.until or now) - self.weeks_ago * WEEK_MS
+        oldest = window(now - (KEPT_WEEKS - 1) * WEEK_MS)
+        if window(until).start < oldest.start:
+            raise UserError(
+                f"That week starts before the {KEPT_WEEKS} weeks that are kept. "
+                f"The earliest `until` is {rfc_3339(oldest[-1] * HOUR_MS)}."
+            )
+        return until
+
+
+class RankingQuery(WeekQuery):
+    format: Literal["json", "jsonl", "csv"] = Field(
+        "json", description="`json` is the ranking. The others export every player, unordered."
+    )
+    min_messages: int | None = Field(
+        None, ge=0, description=f"By default {MIN_MESSAGES} in a ranking, and 0 in an export."
+    )
+    limit: int = Field(100, ge=1, le=MAX_RANKED, description="The length of the ranking.")
+    category: str | None = Field(None, description="Rank by this category's offences alone.")
+
+
+class SummaryQuery(WeekQuery):
+    min_messages: int = Field(MIN_MESSAGES, ge=0, description="For a place in the histogram.")
+
+
+class PlayerQuery(Query):
+    player_id: Id
+
+
+class ErasureQuery(Query):
+    erased_at: int = Field(description="As the DELETE returned it.")
+
+
+class CasesQuery(Query):
+    player_id: Id | None = None
+    state: ReviewState | None = None
+    before: str | None = Field(None, max_length=256, description="The previous page's `next`.")
+    limit: int = Field(50, ge=1, le=MAX_CASES)
+
+
+class CorrectionRequest(BaseModel):
+    """A moderator's decision on the message with these ids."""
+
+    message_id: Id
+    match_id: Id
+    player_id: Id
+    game: OptionalId = None
+    toxic: StrictBool
+    moderator: Id
+    note: Annotated[str, Field(max_length=2000)] | None = None
+
+
+class TrialLine(BaseModel):
+    player_id: Id
+    text: Annotated[str, Field(strict=True, max_length=MAX_TEXT)]
+    team: OptionalId = None
+    channel: OptionalId = None
+
+
+class Trial(BaseModel):
+    """A conversation to judge as one match, oldest line first."""
+
+    lines: list[TrialLine] = Field(min_length=1, max_length=KEPT_LINES)
+    game: OptionalId = None

@@ -1,0 +1,76 @@
+"""A route, declared once for both the server and the OpenAPI document.
+
+A handler takes a `Call`, and any of `query`, `body` and the path's `player_id`. Its annotations
+say how those are validated and what it replies.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, get_type_hints
+from urllib.parse import unquote
+
+from aiohttp import web
+
+from stream_app.domain.errors import UserError
+from stream_app.domain.worker import UnavailableError
+from stream_app.web.call import Call
+from stream_app.web.inputs import MAX_BODY, PlayerQuery
+from stream_app.web.replies import RefusedError, reply
+from stream_app.web.settings import Scope
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    scope: Scope | None
+    handler: Callable[..., Awaitable[Any]]
+    timeout_s: float | None = 10
+
+    @cached_property
+    def hints(self) -> dict[str, Any]:
+        return get_type_hints(self.handler)
+
+    @property
+    def pattern(self) -> str:
+        # aiohttp's default pattern refuses braces.
+        return self.path.replace("{player_id}", "{player_id:[^/]+}")
+
+    async def answer(self, call: Call) -> web.StreamResponse:
+        try:
+            async with asyncio.timeout(self.timeout_s):
+                result = await self.handler(call, **await self._arguments(call.request))
+        except TimeoutError:
+            raise UnavailableError(f"No answer within {self.timeout_s} s.") from None
+        return result if isinstance(result, web.StreamResponse) else reply(result)
+
+    async def _arguments(self, request: web.Request) -> dict[str, Any]:
+        arguments = {}
+        if "player_id" in self.hints:
+            position = self.path.split("/").index("{player_id}")
+            arguments["player_id"] = _player_id(request.rel_url.raw_parts[position])
+        if "query" in self.hints:
+            arguments["query"] = self.hints["query"].model_validate(dict(request.query))
+        if "body" in self.hints:
+            arguments["body"] = self.hints["body"].model_validate_json(await _body(request))
+        return arguments
+
+
+def _player_id(segment: str) -> Any:
+    try:
+        return PlayerQuery(player_id=unquote(segment, errors="strict")).player_id
+    except UnicodeError:
+        raise UserError("player_id: should be percent-encoded UTF-8") from None
+
+
+async def _body(request: web.Request) -> bytes:
+    try:
+        if (request.content_length or 0) <= MAX_BODY:
+            return await request.read()
+    except web.HTTPRequestEntityTooLarge:
+        pass
+    except (web.RequestPayloadError, ConnectionError):
+        raise UserError("The body is cut short or wrongly encoded.") from None
+    raise RefusedError(413, f"A body may have at most {MAX_BODY:,} bytes.")

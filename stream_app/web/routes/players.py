@@ -1,0 +1,83 @@
+"""Routes about one player."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import get_args
+
+from aiohttp import web
+from typing_extensions import TypedDict
+from yarl import URL
+
+from stream_app.clock import now_ms
+from stream_app.domain.propensity import KEPT_WEEKS, Propensity
+from stream_app.domain.worker import TableName, UnavailableError
+from stream_app.web.call import Call
+from stream_app.web.inputs import WEEK_MS, ErasureQuery, PlayerQuery, WeekQuery, player_path
+from stream_app.web.replies import RefusedError, reply
+
+ERASURE_WAIT_S = 5
+
+
+class Trend(TypedDict):
+    """The kept weeks, oldest first. The last one ends now."""
+
+    weeks: list[Propensity]
+
+
+class ErasureProgress(TypedDict):
+    erased_at: int
+    done: bool
+
+
+async def propensity(call: Call, player_id: str, query: WeekQuery) -> Propensity:
+    """A player's week."""
+    partition = call.worker.player_partition(player_id)
+    read = partial(call.worker.propensity, player_id, query.end())
+    return await call.ask_owner("players", partition, read)
+
+
+async def trend(call: Call, query: PlayerQuery) -> Trend:
+    """Each of a player's kept weeks."""
+
+    async def read() -> Trend:
+        now = now_ms()
+        ends = [now - ago * WEEK_MS for ago in reversed(range(KEPT_WEEKS))]
+        return {"weeks": [await call.worker.propensity(query.player_id, end) for end in ends]}
+
+    return await call.ask_owner("players", call.worker.player_partition(query.player_id), read)
+
+
+async def erase(call: Call, player_id: str) -> ErasureProgress | web.StreamResponse:
+    """Erase a player. 200 when that is done, or 202 with a `Location` to ask until it is."""
+    query = ErasureQuery(erased_at=await call.worker.erase(player_id))
+    # The erasure is under way, so a failure to watch it is no failure of this request.
+    with suppress(TimeoutError, UnavailableError, RefusedError):
+        async with asyncio.timeout(ERASURE_WAIT_S):
+            while not (progress := await erasure(call, player_id, query))["done"]:
+                await asyncio.sleep(0.1)
+            return progress
+    response = reply(ErasureProgress(erased_at=query.erased_at, done=False), 202)
+    response.headers["Location"] = _erasure_url(player_id, query).raw_path_qs
+    return response
+
+
+async def erasure(call: Call, player_id: str, query: ErasureQuery) -> ErasureProgress:
+    """Whether every partition has finished an erasure."""
+
+    async def check(table: TableName, partitions: Sequence[int]) -> ErasureProgress:
+        done = [
+            await call.worker.has_erased(table, partition, player_id, query.erased_at)
+            for partition in partitions
+        ]
+        return {"erased_at": query.erased_at, "done": all(done)}
+
+    parts = []
+    for table in get_args(TableName):
+        parts += await call.ask_all(table, partial(check, table), _erasure_url(player_id, query))
+    return {"erased_at": query.erased_at, "done": all(part["done"] for part in parts)}
+
+
+def _erasure_url(player_id: str, query: ErasureQuery) -> URL:
+    return URL(f"{player_path(player_id)}/erasure?erased_at={query.erased_at}", encoded=True)
