@@ -1,0 +1,85 @@
+"""The options of every command that reads a chat log."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stream_app.cli.options import option, options
+from stream_app.clock import now_ms
+from stream_app.domain.errors import UserError
+from stream_app.offline.chatlog import LogOptions
+from stream_app.offline.columns import parse_column
+from stream_app.offline.rows import DEFAULT_ENCODING
+from stream_app.offline.times import MAX_CLOCK_MS, DateOrder, TimeReader
+
+LOG_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+
+
+def log_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Hands the command one argument, `log_options: LogOptions`."""
+
+    @options(
+        option(
+            "--column",
+            multiple=True,
+            metavar="FIELD=SOURCE",
+            help="Fill a field from a header (text=msg), a template (player_id={match}:{slot}; "
+            "{row} counts the rows), a fixed value (game:=dota2) or translated values "
+            "(team=slot[0..4=radiant,*=dire]). Repeat it for each field.",
+        ),
+        option(
+            "--start",
+            metavar="TIME",
+            help="When match clocks read zero, and the time of rows that have none: a date or now.",
+        ),
+        option("--sort", is_flag=True, help="Put the rows in time order first."),
+        option(
+            "--date-order",
+            type=click.Choice(["dmy", "mdy"]),
+            help="How to read a date such as 03/04/2026.",
+        ),
+        option("--encoding", default="utf-8", help="The log's encoding, such as cp1251 or utf-16."),
+    )
+    @wraps(command)
+    def with_log_options(
+        *,
+        column: tuple[str, ...],
+        start: str | None,
+        sort: bool,
+        date_order: DateOrder | None,
+        encoding: str,
+        **others: Any,
+    ) -> Any:
+        try:
+            columns = tuple(map(parse_column, column))
+        except UserError as error:
+            raise click.BadParameter(str(error), param_hint="--column") from None
+        start_ms = None if start is None else _start(start, date_order)
+        settings = LogOptions(columns, start_ms, sort, date_order, _encoding(encoding))
+        return command(log_options=settings, **others)
+
+    return with_log_options
+
+
+def _start(text: str, date_order: DateOrder | None) -> int:
+    if text.lower() == "now":
+        return now_ms()
+    try:
+        if (start := TimeReader(date_order).read(text)) > MAX_CLOCK_MS:
+            return start
+    except UserError:
+        pass
+    raise click.BadParameter(
+        "should be now, or a time such as 2026-03-04T18:00Z", None, None, "--start"
+    )
+
+
+def _encoding(name: str) -> str:
+    try:
+        # However it is spelled, UTF-8 may start with a byte-order mark.
+        return DEFAULT_ENCODING if "é".encode(name, "replace") == "é".encode() else name
+    except LookupError:
+        raise click.BadParameter(f"{name!r} is not an encoding", param_hint="--encoding") from None

@@ -1,0 +1,176 @@
+"""A chat log as events."""
+
+import marshal
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from stream_app.domain.errors import UserError
+from stream_app.domain.events import Event, parse_event
+from stream_app.offline.columns import Column, Getter, OptionNeededError, getters
+from stream_app.offline.lines import name_of
+from stream_app.offline.rows import (
+    DEFAULT_ENCODING,
+    UNDECODED,
+    WRONG_ENCODING,
+    BadRow,
+    Header,
+    RawRow,
+    read_rows,
+)
+from stream_app.offline.scratch import Tally, fingerprint, scratch_database
+from stream_app.offline.times import MAX_CLOCK_MS, DateOrder, TimeReader
+
+__all__ = ["BadRow", "LogOptions", "Row", "read_log"]
+
+_IDS = ("message_id", "match_id", "player_id", "team", "channel", "game")
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
+# When this many rows need an option before any can be read, the file needs it.
+_PATIENCE = 20
+
+
+@dataclass(frozen=True)
+class LogOptions:
+    columns: Sequence[Column] = ()
+    # Epoch milliseconds at which match clocks read zero, and of rows that have no time.
+    start: int | None = None
+    sort: bool = False
+    date_order: DateOrder | None = None
+    encoding: str = DEFAULT_ENCODING
+
+
+class Row(NamedTuple):
+    """`extras` holds those of the fields asked for that the log has, as it spells them."""
+
+    number: int
+    event: Event
+    extras: dict[str, Any]
+
+
+def read_log(
+    path: Path,
+    options: LogOptions,
+    extras: Sequence[str] = (),
+    on_idle: Callable[[], None] | None = None,
+) -> Iterator[Row | BadRow]:
+    """Every row of a file, or of standard input for `-`, as an event or with its fault.
+
+    `on_idle` is called before waiting for more of a pipe.
+    """
+    rows = _read(path, options, extras, on_idle)
+    return _in_time_order(rows) if options.sort else rows
+
+
+def _read(
+    path: Path, options: LogOptions, extras: Sequence[str], on_idle: Callable[[], None] | None
+) -> Iterator[Row | BadRow]:
+    with scratch_database(Tally.SCHEMA) as database:
+        reader = _EventReader(options, extras, Tally(database))
+        raw_rows = read_rows(path, reader.getters, options.encoding, on_idle)
+        # A file that lacks an option gets one error, not one a row. A pipe cannot wait to see.
+        doubtful = path.is_file()
+        held: list[BadRow] = []
+        for place, raw in enumerate(raw_rows, 1):
+            try:
+                row = raw if isinstance(raw, BadRow) else reader.read(raw, place)
+            except UserError as error:
+                row = BadRow(raw.number, str(error))
+                if doubtful and isinstance(error, OptionNeededError):
+                    held.append(row)
+                    if len(held) == _PATIENCE:
+                        break
+                    continue
+            if doubtful and isinstance(row, Row):
+                doubtful = False
+                yield from held
+            yield row
+        if doubtful and held:
+            raise UserError(f"{name_of(path)}, {held[0]}")
+
+
+class _EventReader:
+    def __init__(self, options: LogOptions, extras: Sequence[str], tally: Tally) -> None:
+        self._options = options
+        self._extras = extras
+        self._tally = tally
+        self._times = TimeReader(options.date_order)
+        self.getters = lru_cache(maxsize=256)(self._getters)
+
+    def _getters(self, header: Header) -> dict[str, Getter]:
+        return getters(header.names, self._options.columns, [*Event.model_fields, *self._extras])
+
+    def read(self, raw: RawRow, place: int) -> Row:
+        number, header, values = raw
+        fields = {field: get(values, place) for field, get in self.getters(header).items()}
+        if header.separator:
+            _tidy_ids(fields)
+        time = None
+        if "sent_at" in fields:
+            time = self._times.read(fields["sent_at"], decimal_comma=header.separator == ";")
+        fields["sent_at"] = self._anchored(time, fields)
+        if unnamed := fields.get("message_id") in (None, ""):
+            fields["message_id"] = "?"
+        try:
+            event = parse_event(fields)
+        except UserError:
+            if any(type(value) is str and UNDECODED.search(value) for value in fields.values()):
+                raise OptionNeededError(WRONG_ENCODING) from None
+            raise
+        if unnamed:
+            # Assigning through pydantic would cost as much as the validation.
+            event.__dict__["message_id"] = self._derived_id(event, time)
+        return Row(number, event, {name: fields[name] for name in self._extras if name in fields})
+
+    def _anchored(self, time: int | None, fields: dict[str, Any]) -> int:
+        if time is not None and time > MAX_CLOCK_MS:
+            return time
+        if self._options.start is None:
+            cause = (
+                "no sent_at" if time is None else f"sent_at {fields['sent_at']} is a match clock"
+            )
+            raise OptionNeededError(
+                f"{cause}: add --start now, or a time such as 2026-03-04T18:00Z"
+            )
+        return self._options.start + (time or 0)
+
+    def _derived_id(self, event: Event, time: int | None) -> str:
+        """From what the row says, not where it stands or when it is replayed.
+
+        Counts in the tables depend on this, so it never changes.
+        """
+        said = [event.game, event.match_id, event.player_id, event.channel, time, event.text]
+        key = fingerprint(orjson.dumps(said))
+        twins = self._tally.add(key)
+        return f"{key.hex()}-{twins}" if twins else key.hex()
+
+
+def _tidy_ids(fields: dict[str, Any]) -> None:
+    for field in _IDS:
+        if type(value := fields.get(field)) is str:
+            fields[field] = value.strip() or value
+            if "E+" in value and _ROUNDED.search(value):
+                raise UserError(
+                    f"{field} {value[:40]} was rounded by a spreadsheet: save it as text"
+                )
+
+
+def _in_time_order(rows: Iterable[Row | BadRow]) -> Iterator[Row | BadRow]:
+    """Bad rows first. Rows of the same time keep their order."""
+    with scratch_database("CREATE TABLE rows (sent_at, number, row)") as database:
+        for row in rows:
+            if isinstance(row, BadRow):
+                yield row
+            else:
+                stored = marshal.dumps((vars(row.event), row.extras))
+                database.execute(
+                    "INSERT INTO rows VALUES (?, ?, ?)", (row.event.sent_at, row.number, stored)
+                )
+        query = "SELECT number, row FROM rows ORDER BY sent_at, number"
+        for number, stored in database.execute(query):
+            fields, extras = marshal.loads(stored)
+            yield Row(number, parse_event(fields), extras)
