@@ -9,12 +9,13 @@ from stream_app.domain.errors import UserError
 
 
 @contextmanager
-def scratch_database(schema: str) -> Iterator[sqlite3.Connection]:
+def scratch_database(*schemas: str) -> Iterator[sqlite3.Connection]:
     """SQLite unlinks its file at once, so no chat is left on disk however the process ends."""
     try:
         with closing(sqlite3.connect("")) as database:
             database.execute("PRAGMA journal_mode = OFF")
-            database.execute(schema)
+            for schema in schemas:
+                database.execute(schema)
             yield database
     except sqlite3.OperationalError as error:
         raise UserError(f"cannot write a temporary file ({error}): set TMPDIR") from None

@@ -1,0 +1,62 @@
+"""Giving a log's events the contexts that the stream would give them."""
+
+import marshal
+import sqlite3
+from collections.abc import Iterable, Iterator
+from itertools import starmap
+
+import orjson
+
+from stream_app.domain.context import Line, Utterance, admit
+from stream_app.domain.events import Event, match_key
+from stream_app.offline.scratch import Tally, fingerprint, scratch_database
+
+
+def utterances(events: Iterable[Event], in_memory: int = 50_000) -> Iterator[Utterance]:
+    """Each event with its context, in order. What is `in_memory` events old waits on disk."""
+    with scratch_database(Tally.SCHEMA, _Matches.SCHEMA) as database:
+        messages = Tally(database, 4 * in_memory)
+        matches = _Matches(database)
+        for count, event in enumerate(events, 1):
+            match = match_key(event.game, event.match_id)
+            seen = messages.add(
+                fingerprint(orjson.dumps([match, event.player_id, event.message_id]))
+            )
+            yield admit(event, matches.lines(match), repeat=seen > 0)
+            if count % in_memory == 0:
+                matches.spill_idle()
+
+
+class _Matches:
+    """Each match's kept lines. A log never says that a match is over, so none is dropped."""
+
+    SCHEMA = "CREATE TABLE matches (match BLOB PRIMARY KEY, lines BLOB)"
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._active: dict[str, list[Line]] = {}
+        self._idle: dict[str, list[Line]] = {}
+        self._spilled = False
+
+    def lines(self, match: str) -> list[Line]:
+        lines = self._active.get(match)
+        if lines is None:
+            lines = self._active[match] = self._idle.pop(match, None) or self._stored(match)
+        return lines
+
+    def spill_idle(self) -> None:
+        """Move to disk the matches that had no line since the last call."""
+        self._database.executemany(
+            "REPLACE INTO matches VALUES (?, ?)",
+            (
+                (match.encode(), marshal.dumps(list(map(tuple, lines))))
+                for match, lines in self._idle.items()
+            ),
+        )
+        self._spilled |= bool(self._idle)
+        self._idle, self._active = self._active, {}
+
+    def _stored(self, match: str) -> list[Line]:
+        query = "SELECT lines FROM matches WHERE match = ?"
+        row = self._spilled and self._database.execute(query, (match.encode(),)).fetchone()
+        return list(starmap(Line, marshal.loads(row[0]))) if row else []
