@@ -34,14 +34,16 @@ class EvidenceLine(TypedDict):
     message_id: str
     player_id: str
     sent_at: int
+    team: str | None
     channel: str | None
     text: str
 
 
 class Evidence(TypedDict):
-    """The judged text and its context, oldest line first."""
+    """The judged text, its sender's team and its context, oldest line first."""
 
     text: str
+    team: str | None
     context: list[EvidenceLine]
 
 

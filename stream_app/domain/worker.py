@@ -33,9 +33,10 @@ class JudgingError(UserError):
 
 
 class Case(TypedDict):
-    """A toxic or review verdict, with its evidence and its latest correction."""
+    """A toxic, review or corrected message, with its verdict and its latest correction."""
 
-    verdict: Verdict
+    # None for a corrected message that was never flagged: only its counts were kept.
+    verdict: Verdict | None
     correction: Correction | None
     state: ReviewState
     # Sorts cases by `judged_at`, across partitions too, and resumes a listing.
