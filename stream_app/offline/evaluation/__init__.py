@@ -1,0 +1,1 @@
+"""Measuring a model and a policy on a labelled log."""
