@@ -1,0 +1,32 @@
+"""Train a tagger, and add it to a bundle."""
+
+import io
+
+import numpy as np
+
+from stream_app.inference.bundle import extend_bundle, load_bundle
+from stream_app.inference.tagger import TAGGER_FILE, load_tagger
+from stream_app.training.brar.fitting import fit
+from stream_app.training.brar.lines import f1_scores, read_lexicon, tagged_lines
+from stream_app.training.brar.settings import Method, Parts
+from stream_app.training.recipes import Run
+from stream_app.training.tables import publish
+
+
+class Recipe(Method, frozen=True):
+    parts: Parts = Parts()
+
+
+def train(recipe: Recipe, run: Run) -> None:
+    start = load_bundle(run.model)
+    lines, dev = tagged_lines(run)
+    lexicon = read_lexicon(recipe.lexicon, run)
+    sentences = [words for line in lines if (words := line.words())]
+    file = io.BytesIO()
+    weights = fit("Tagger", sentences, lexicon, recipe.parts, recipe, recipe.seed, run)
+    np.savez(file, allow_pickle=False, **weights)
+    bundle = extend_bundle(start, run.out, {TAGGER_FILE: file.getvalue()})
+    scores = f1_scores(dev, load_tagger(bundle).tag([line.text for line in dev]))
+    row = [f"F1 on {len(dev):,} dev lines", *(f"{score:.3f}" for score in scores.values())]
+    publish(run.work / "tagger.md", ["", *scores], [row])
+    run.say(f"Wrote {run.out}. Use it with --model {run.out} --tags.")
