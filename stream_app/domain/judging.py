@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import isfinite
 
 from stream_app.domain.context import Utterance
 from stream_app.domain.masks import masked, merged, needs_opinion, offending_words
@@ -66,7 +67,11 @@ class Judge:
         return verdicts
 
     def _score(self, utterances: Sequence[Utterance]) -> list[Score]:
-        return self.scorer.score(utterances) if utterances else []
+        scores = self.scorer.score(utterances) if utterances else []
+        # NaN reaches no threshold, so it would pass for clean.
+        if not isfinite(sum(sum(score.categories.values(), score.toxicity) for score in scores)):
+            raise ArithmeticError("The model gave a score that is not a number.")
+        return scores
 
     def _allowed(self, utterance: Utterance, score: Score, judged_at: int) -> Verdict:
         event = utterance.event

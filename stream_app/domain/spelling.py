@@ -76,10 +76,8 @@ def plain_word(word: str) -> str:
     short = _STRETCH.sub(r"\1\1\1", word)
     if len(short) > 2 * LONGEST_WORD:
         return short
-    known = [
-        form for reading in _readings(short) for form in _unstretched(reading) if is_known(form)
-    ]
-    if known:
+    forms = (form for reading in _readings(short) for form in _unstretched(reading))
+    if known := list(filter(is_known, islice(forms, 3 * _READINGS))):
         return next(filter(category_of, known), known[0])
     if _STARRED.fullmatch(word):
         starred = re.search(f"^{re.sub('[*#]', '.', word)}$", KNOWN_WORDS, re.MULTILINE)

@@ -67,7 +67,7 @@ def _flags_or_letters(found: re.Match[str]) -> str:
 
 def _right_to_left(found: re.Match[str]) -> str:
     shown = found[1][::-1]
-    return shown if any(map(category_of, shown.lower().split())) else found[0]
+    return shown if any(map(category_of, split(shown.lower()))) else found[0]
 
 
 def _across_gaps(found: re.Match[str]) -> str:

@@ -1,0 +1,211 @@
+import pytest
+from pydantic import TypeAdapter
+
+from stream_app.domain.judging import Judge
+from stream_app.domain.scripts import Scripts
+from stream_app.domain.verdicts import Verdict
+from stream_app.inference.policies import load_policy
+from tests.support.judging import PhraseScorer, conversation
+
+PHRASES = {
+    "moron": {"insult": 0.95},
+    "noob": {"insult": 0.9},
+    "trash": {"insult": 0.7},
+    "дебил": {"insult": 0.9},
+    "gobshite": {"insult": 0.9},
+    "nobody likes you": {"insult": 0.9},
+    "you are bad": {"insult": 0.9},
+    "fuck": {"profanity": 0.99},
+    "fuck you": {"insult": 0.9},
+    "find your house": {"threat": 0.9},
+    "kill myself": {"self_harm": 0.9, "self_harm_incitement": 0.6, "toxicity": 0.9},
+    "ez ez": {"taunt": 0.9},
+    "camper": {"toxicity": 0.8},
+    "你": {"insult": 0.6},
+}
+
+
+@pytest.fixture
+def judge(tmp_path):
+    def judge(text, before=(), policy="default", threshold=None, scorer=None, **fields):
+        if "=" in policy:
+            (tmp_path / "studio.toml").write_text(policy, "utf-8")
+            policy = str(tmp_path / "studio.toml")
+        scorer = scorer or PhraseScorer(PHRASES)
+        judge = Judge(scorer, load_policy(policy, threshold), Scripts(["Latin", "Cyrillic"]), "m")
+        [verdict] = judge.judge([conversation(text, before, **fields)], 1)
+        assert TypeAdapter(Verdict).validate_python(verdict, strict=True) == verdict
+        return verdict
+
+    return judge
+
+
+def outcome(verdict):
+    return verdict["action"], verdict["toxic"], verdict["review"], verdict["reasons"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("", ("allow", False, False, [])),
+        ("push mid", ("allow", False, False, [])),
+        ("fuck this lag", ("mask", False, False, ["profanity"])),
+        ("fuck you", ("mask", True, False, ["insult", "profanity"])),
+        ("nobody likes you", ("block", True, False, ["insult", "nothing_to_mask"])),
+        ("i will find your house moron", ("block", True, True, ["threat", "insult"])),
+        ("i could kill myself", ("allow", False, True, ["self_harm"])),
+    ],
+)
+def test_default_policy(judge, text, expected):
+    verdict = judge(text)
+    assert outcome(verdict) == expected
+    assert ("evidence" in verdict) == (verdict["toxic"] or verdict["review"])
+    assert bool(verdict["offences"]) == verdict["toxic"]
+    if verdict["action"] != "mask":
+        assert verdict["masked_text"] == {"allow": text, "block": ""}[verdict["action"]]
+        assert verdict["masks"] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "delivered"),
+    [
+        ("👨‍👩‍👧 <b>M0RON</b>, go bot", "👨‍👩‍👧 <b>*****</b>, go bot"),
+        ("you m o r o n!", "you *********!"),
+        ("you are trash", "you are *****"),
+        ("fucking trash moron", "******* ***** *****"),
+        ("ты дебил, иди мид", "ты *****, иди мид"),
+        ("what a gobshite", "what a ********"),
+        ("fuck, i am an idiot", "****, i am an idiot"),
+        ("moron picked assassin", "***** picked assassin"),
+    ],
+)
+def test_masks_hide_the_offending_words_alone(judge, text, delivered):
+    verdict = judge(text)
+    assert verdict["masked_text"] == delivered
+    hidden = {at for mask in verdict["masks"] for at in range(mask["start"], mask["end"])}
+    assert hidden == {at for at, character in enumerate(delivered) if character == "*"}
+
+
+def test_a_line_that_needs_its_context_says_so_and_shows_it(judge):
+    before = [("sender", "you"), ("opponent", "what"), ("sender", "are")]
+    verdict = judge("bad", before)
+    assert verdict["toxic"] and verdict["context_dependent"]
+    assert [line["text"] for line in verdict["evidence"]["context"]] == ["you", "what", "are"]
+    assert not judge("moron", before)["context_dependent"]
+
+
+@pytest.mark.parametrize(
+    ("text", "assessed"),
+    [
+        ("你好吗", False),
+        ("gg 잘했어요 여러분", False),
+        ("привет", True),
+        ("👍 123", True),
+        ("", True),
+    ],
+)
+def test_an_unknown_script_is_not_assessed(judge, text, assessed):
+    verdict = judge(text)
+    assert (verdict["assessed"], verdict["action"]) == (assessed, "allow")
+
+
+def test_an_offence_inside_an_unknown_script_is_assessed(judge):
+    verdict = judge("잘했어요 여러분 잘했어요 moron")
+    assert verdict["assessed"] and verdict["toxic"]
+
+
+def test_an_allowed_term_excuses_itself_and_nothing_else(judge):
+    policy = 'terms.allow = ["Noob", "ez"]'
+    assert outcome(judge("n00b", policy=policy)) == ("allow", False, False, ["allowed_term"])
+    assert judge("noob moron", policy=policy)["masked_text"] == "noob *****"
+    assert judge("noob, nobody likes you", policy=policy)["action"] == "block"
+    assert not judge("ez", [("sender", "ez")], policy)["toxic"]
+    assert judge("ez", [("sender", "ez")])["toxic"]
+    assert judge("noob", policy=policy)["toxicity"] == judge("noob")["toxicity"]
+
+
+@pytest.mark.parametrize(
+    ("text", "delivered"),
+    [
+        ("play Rival Game now", "play ********** now"),
+        ("play r1val   gaaame", "play **************"),
+        ("rival games, arrival game, rival", None),
+        ("5cam s c a m scám scammer", "**** ******* **** scammer"),
+        ("good god g00d", "good *** ****"),
+        ("a🖕🏽b 🖕️", "a**b **"),
+        ("🌈 🏳️‍🌈", "* 🏳️‍🌈"),
+        ("他是傻瓜吗", "他是**吗"),
+        ("ЕЖ ёж", "** **"),
+        ("scam artist", None),
+        ("scam moron", "**** *****"),
+    ],
+)
+def test_denied_terms(judge, text, delivered):
+    policy = """[terms]
+    deny = ["rival game", "scam", "god", "🖕", "🌈", "傻瓜", "ёж", "moron"]
+    allow = ["scam artist"]"""
+    verdict = judge(text, policy=policy)
+    assert verdict["masked_text"] == (delivered or text)
+    assert verdict["assessed"]
+    assert verdict["toxic"] == ("moron" in text)
+
+
+def test_a_denied_term_can_block_and_count(judge):
+    verdict = judge("buy gold", policy='[terms]\ndeny = ["gold"]\naction = "block"\ntoxic = true')
+    assert outcome(verdict) == ("block", True, False, ["denied_term"])
+
+
+@pytest.mark.parametrize(
+    ("game", "channel", "action"),
+    [
+        (None, "team", "allow"),
+        ("other", "guild", "mask"),
+        ("other", None, "block"),
+        ("kids", "team", "block"),
+        ("kids", "party", "mask"),
+    ],
+)
+def test_the_narrowest_override_wins(judge, game, channel, action):
+    policy = """
+    channels.team.categories.insult.action = "allow"
+    channels.all.categories.insult.action = "block"
+    games.kids.categories.insult.action = "block"
+    games.kids.channels.party.categories.insult.action = "mask"
+    """
+    assert judge("moron", policy=policy, game=game, channel=channel)["action"] == action
+
+
+def test_a_game_can_deny_what_the_studio_allows(judge):
+    policy = 'terms.allow = ["gold"]\ngames.kids.terms.deny = ["gold"]'
+    assert judge("gold", policy=policy)["action"] == "allow"
+    assert judge("gold", policy=policy, game="kids")["action"] == "mask"
+
+
+def test_strict_and_mature(judge):
+    assert judge("moron", policy="strict")["action"] == "block"
+    assert judge("fuck this, noob", policy="mature")["action"] == "allow"
+    assert judge("fuck this moron", policy="mature")["masked_text"] == "fuck this *****"
+    assert judge("fuck you", policy="mature")["masked_text"] == "**** you"
+    assert judge("i will find your house", policy='extends = "mature"')["action"] == "block"
+
+
+def test_a_models_own_threshold_decides_matters_of_degree(judge):
+    tuned = PhraseScorer(PHRASES | {"noob": {"insult": 0.9, "toxicity": 0.1}})
+    assert not judge("camper")["toxic"]
+    assert judge("camper", threshold=0.6)["offences"] == ["toxicity"]
+    assert not judge("camper", threshold=0.6, policy="toxicity.threshold = 0.9")["toxic"]
+    assert not judge("noob", threshold=0.6, scorer=tuned)["toxic"]
+    assert judge("i will find your house", threshold=0.99)["offences"] == ["threat"]
+    assert not judge("i could kill myself", threshold=0.6)["toxic"]
+
+
+def test_a_model_without_categories(judge):
+    verdict = judge("you moron", threshold=0.5, scorer=PhraseScorer(PHRASES, categories=()))
+    assert (verdict["categories"], verdict["masked_text"]) == ({}, "you *****")
+    assert verdict["offences"] == ["toxicity"]
+
+
+@pytest.mark.parametrize("broken", ["toxicity", "hate"])
+def test_a_score_that_is_not_a_number_never_allows_a_line(judge, broken):
+    with pytest.raises(ArithmeticError):
+        judge("hi", scorer=PhraseScorer({"hi": {"toxicity": 0.0, broken: float("nan")}}))
