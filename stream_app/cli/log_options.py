@@ -58,7 +58,7 @@ def log_options(command: Callable[..., Any]) -> Callable[..., Any]:
         except UserError as error:
             raise click.BadParameter(str(error), param_hint="--column") from None
         start_ms = None if start is None else _start(start, date_order)
-        settings = LogOptions(columns, start_ms, sort, date_order, _encoding(encoding))
+        settings = LogOptions(columns, start_ms, sort, date_order, encoding_of(encoding))
         return command(log_options=settings, **others)
 
     return with_log_options
@@ -77,7 +77,7 @@ def _start(text: str, date_order: DateOrder | None) -> int:
     )
 
 
-def _encoding(name: str) -> str:
+def encoding_of(name: str) -> str:
     try:
         # However it is spelled, UTF-8 may start with a byte-order mark.
         return DEFAULT_ENCODING if "é".encode(name, "replace") == "é".encode() else name

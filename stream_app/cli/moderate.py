@@ -7,9 +7,10 @@ import click
 
 from stream_app.cli.log_options import LOG_FILE, log_options
 from stream_app.cli.model_options import model_options
-from stream_app.cli.terminal import Progress, json_lines
+from stream_app.cli.terminal import Progress
 from stream_app.clock import now_ms
 from stream_app.domain.context import Utterance
+from stream_app.domain.escaping import json_lines
 from stream_app.inference.moderator import ModeratorSettings, load_moderator
 from stream_app.offline.batches import Batches
 from stream_app.offline.chatlog import LogOptions, read_log

@@ -26,7 +26,7 @@ from stream_app.offline.rows import (
 from stream_app.offline.scratch import Tally, fingerprint, scratch_database
 from stream_app.offline.times import MAX_CLOCK_MS, DateOrder, TimeReader
 
-__all__ = ["BadRow", "LogOptions", "Row", "read_log"]
+__all__ = ["BadRow", "LogOptions", "Row", "read_log", "tidy_ids"]
 
 _IDS = ("message_id", "match_id", "player_id", "team", "channel", "game")
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
@@ -108,7 +108,7 @@ class _EventReader:
         number, header, values = raw
         fields = {field: get(values, place) for field, get in self.getters(header).items()}
         if header.separator:
-            _tidy_ids(fields)
+            tidy_ids(fields)
         time = None
         if "sent_at" in fields:
             time = self._times.read(fields["sent_at"], decimal_comma=header.separator == ";")
@@ -149,7 +149,7 @@ class _EventReader:
         return f"{key.hex()}-{twins}" if twins else key.hex()
 
 
-def _tidy_ids(fields: dict[str, Any]) -> None:
+def tidy_ids(fields: dict[str, Any]) -> None:
     for field in _IDS:
         if type(value := fields.get(field)) is str:
             fields[field] = value.strip() or value

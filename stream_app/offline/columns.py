@@ -50,7 +50,7 @@ def parse_column(text: str) -> Column:
     parts = _COLUMN.fullmatch(text)
     if parts is None or not parts[3]:
         raise UserError(f"{text!r} should be FIELD=HEADER, FIELD={{A}}:{{B}} or FIELD:=VALUE")
-    field = next((field for field in _FIELDS if _plain(field) == _plain(parts[1])), None)
+    field = next((field for field in _FIELDS if plain(field) == plain(parts[1])), None)
     if field is None:
         raise UserError(f"{parts[1]!r} is not a field: use one of {', '.join(_FIELDS)}")
     pairs = [pair.partition("=") for pair in parts[4].split(",")] if parts[4] else []
@@ -66,8 +66,8 @@ def getters(
     """How to read each of `fields` that the columns called `names` provide."""
     given = {column.field: column for column in columns}
     # A column that the user gave to one field is not guessed to be another as well.
-    claimed = {_plain(column.source) for column in columns if not column.constant}
-    free = [name for name in names if _plain(name) not in claimed]
+    claimed = {plain(column.source) for column in columns if not column.constant}
+    free = [name for name in names if plain(name) not in claimed]
     found = {}
     for field in fields:
         if field in given:
@@ -83,7 +83,7 @@ def getters(
     return found
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     """`Player ID`, `playerId` and `player_id` are one name."""
     return re.sub(r"[\s_-]", "", name).casefold()
 
@@ -93,10 +93,10 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _guess(field: str, names: Sequence[str], free: Sequence[str]) -> str | None:
-    if any(_plain(name) == _plain(field) for name in names):
+    if any(plain(name) == plain(field) for name in names):
         return field
-    others = {_plain(name) for name in _OTHER_NAMES.get(field, "").split()}
-    candidates = [name for name in free if _plain(name) in others]
+    others = {plain(name) for name in _OTHER_NAMES.get(field, "").split()}
+    candidates = [name for name in free if plain(name) in others]
     if len(candidates) > 1:
         both = f" or --column '{field}={{{'} {'.join(candidates)}}}'" if field == "sent_at" else ""
         raise OptionNeededError(
@@ -107,8 +107,8 @@ def _guess(field: str, names: Sequence[str], free: Sequence[str]) -> str | None:
 
 
 def _example(field: str, names: Sequence[str]) -> str:
-    match = next((name for name in names if _plain(name) in ("match", "matchid")), None)
-    slot = next((name for name in names if _plain(name).endswith("slot")), None)
+    match = next((name for name in names if plain(name) in ("match", "matchid")), None)
+    slot = next((name for name in names if plain(name).endswith("slot")), None)
     if field == "player_id" and match and slot:
         return f"{field}={{{match}}}:{{{slot}}}"
     return f"{field}=HEADER"
@@ -129,7 +129,7 @@ def _getter(column: Column, names: Sequence[str]) -> Getter:
 
 def _cell(name: str, names: Sequence[str], hint: str = "") -> Getter:
     indexes = [index for index, other in enumerate(names) if other == name] or [
-        index for index, other in enumerate(names) if _plain(other) == _plain(name)
+        index for index, other in enumerate(names) if plain(other) == plain(name)
     ]
     if len(indexes) > 1:
         raise OptionNeededError(f"{len(indexes)} columns are called {name!r}: rename all but one")

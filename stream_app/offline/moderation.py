@@ -41,7 +41,7 @@ class _Matches:
     def lines(self, match: str) -> list[Line]:
         lines = self._active.get(match)
         if lines is None:
-            lines = self._active[match] = self._idle.pop(match, None) or self._stored(match)
+            lines = self._active[match] = self._idle.pop(match, []) or self._stored(match)
         return lines
 
     def spill_idle(self) -> None:
