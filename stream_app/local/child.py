@@ -73,10 +73,15 @@ class Child:
 
 def interrupt_on_signals() -> None:
     """Treat a request to end like Ctrl-C, so that `with` blocks stop their children cleanly."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
+
+
+def ignore_signals() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        # nohup asks us to outlive the terminal.
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
+        signal.signal(number, signal.SIG_IGN)
 
 
 def free_port() -> int:
