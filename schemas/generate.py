@@ -1,0 +1,76 @@
+"""Writes the contract's schemas beside this file. Run it with `make schemas`."""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from stream_app.domain.events import Event
+from stream_app.domain.propensity import Propensity
+from stream_app.domain.verdicts import Correction, DeadLetter, Erasure, Verdict
+from stream_app.web.openapi import openapi
+
+_DIALECT = "https://json-schema.org/draft/2020-12/schema"
+_RECORDS = {
+    "chat-event": Event,
+    "verdict": Verdict,
+    "correction": Correction,
+    "erasure": Erasure,
+    "dead-letter": DeadLetter,
+    "propensity": Propensity,
+}
+# What the worker does with each topic, its records, and their key.
+_TOPICS = {
+    "chat": ("receive", ["chat-event"], "Any. `match_id` keeps a match in order."),
+    "verdicts": ("send", ["verdict", "correction", "erasure"], "The `player_id`, in UTF-8."),
+    "dead-letters": ("send", ["dead-letter"], "As received."),
+}
+
+
+def documents() -> dict[str, str]:
+    """Each file's name and content."""
+    schemas = {
+        f"{name}.schema.json": {"$schema": _DIALECT, **TypeAdapter(kind).json_schema()}
+        for name, kind in _RECORDS.items()
+    }
+    schemas |= {"asyncapi.json": _asyncapi(), "openapi.json": openapi()}
+    return {name: json.dumps(schema, indent=2) + "\n" for name, schema in schemas.items()}
+
+
+def _asyncapi() -> dict[str, Any]:
+    roots, shared = TypeAdapter.json_schemas(
+        [(name, "validation", TypeAdapter(kind)) for name, kind in _RECORDS.items()],
+        ref_template="#/components/schemas/{model}",
+    )
+    channels = {
+        topic: {
+            "address": f"{{prefix}}.{topic}",
+            "parameters": {"prefix": {"default": "matchwarden"}},
+            "messages": {
+                name: {
+                    "payload": roots[name, "validation"],
+                    "bindings": {"kafka": {"key": {"type": "string", "description": key}}},
+                }
+                for name in records
+            },
+        }
+        for topic, (_, records, key) in _TOPICS.items()
+    }
+    return {
+        "asyncapi": "3.0.0",
+        "info": {"title": "Matchwarden", "version": version("matchwarden")},
+        "defaultContentType": "application/json",
+        "channels": channels,
+        "operations": {
+            f"{action}-{topic}": {"action": action, "channel": {"$ref": f"#/channels/{topic}"}}
+            for topic, (action, _, _) in _TOPICS.items()
+        },
+        "components": {"schemas": shared["$defs"]},
+    }
+
+
+if __name__ == "__main__":
+    for name, content in documents().items():
+        Path(__file__).with_name(name).write_text(content)
