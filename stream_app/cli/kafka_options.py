@@ -1,0 +1,40 @@
+"""The options of every command that talks to Kafka."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stream_app.cli.options import option, options
+from stream_app.streaming.settings import KafkaSettings
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_MECHANISMS = click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], case_sensitive=False)
+
+_declare = options(
+    option("--brokers", default=KafkaSettings.brokers, help="HOST:PORT, separated by commas."),
+    option("--prefix", default=KafkaSettings.prefix, help="Names our topics and consumer group."),
+    option("--chat-topic", show_default="PREFIX.chat", help="The topic that carries chat."),
+    option("--tls", is_flag=True, help="Connect with TLS. The TLS files imply it."),
+    option("--tls-ca", type=_FILE, help="PEM certificates to trust, in place of the system's."),
+    option("--tls-cert", type=_FILE, help="PEM client certificate."),
+    option("--tls-key", type=_FILE, help="PEM key of the client certificate."),
+    option("--sasl-mechanism", type=_MECHANISMS),
+    option("--sasl-username"),
+    option("--sasl-password", help="Prefer the variable: other users can see arguments."),
+)
+
+
+def kafka_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Hands the command one argument, `kafka`."""
+
+    @_declare
+    @wraps(command)
+    def with_kafka(**arguments: Any) -> None:
+        given = {field.name: arguments.pop(field.name) for field in fields(KafkaSettings)}
+        command(kafka=KafkaSettings(**given), **arguments)
+
+    return with_kafka

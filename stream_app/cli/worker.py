@@ -1,0 +1,88 @@
+"""`matchwarden worker`"""
+
+import gc
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+import uvloop
+
+from stream_app.cli.kafka_options import kafka_options
+from stream_app.cli.model_options import model_options
+from stream_app.cli.options import option
+from stream_app.cli.web_options import web_options
+from stream_app.inference.moderator import ModeratorSettings, load_moderator
+from stream_app.streaming.logs import start_logging
+from stream_app.streaming.run import run_worker
+from stream_app.streaming.settings import DEFAULT_PARTITIONS, KafkaSettings, WorkerSettings
+from stream_app.web.server import serving
+from stream_app.web.settings import WebSettings
+
+_POSITIVE = click.FloatRange(min=0, min_open=True)
+
+
+@click.command()
+@kafka_options
+@web_options
+@option(
+    "--data-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    show_default="matchwarden-data/worker-PORT",
+    help="This worker's copy of its tables. Kafka can rebuild it.",
+)
+@option(
+    "--read-from",
+    type=click.Choice(["start", "now"]),
+    default=WorkerSettings.read_from,
+    help="Where a new deployment begins to read the chat topic.",
+)
+@option(
+    "--partitions",
+    type=click.IntRange(min=1),
+    show_default=str(DEFAULT_PARTITIONS),
+    help="Of new topics: the most workers that can share the load. It cannot change later.",
+)
+@option(
+    "--replication",
+    type=click.IntRange(min=1),
+    show_default="3, or as many as there are brokers",
+    help="Copies of each new topic.",
+)
+@option(
+    "--context-hours",
+    type=_POSITIVE,
+    default=WorkerSettings.context_hours,
+    help="How long a line is kept for context.",
+)
+@option(
+    "--moderate-timeout",
+    type=_POSITIVE,
+    default=WorkerSettings.moderate_timeout,
+    help="Seconds after which POST /v1/moderate answers 503.",
+)
+@option(
+    "--stall-timeout",
+    type=_POSITIVE,
+    default=WorkerSettings.stall_timeout,
+    help="Seconds without progress after which the worker exits.",
+)
+@model_options
+def command(
+    kafka: KafkaSettings,
+    web: WebSettings,
+    moderator: ModeratorSettings,
+    data_dir: Path | None,
+    **deployment: Any,
+) -> None:
+    """Run the service. Start more, with the same brokers and prefix, for more capacity."""
+    data_dir = data_dir or Path("matchwarden-data", f"worker-{web.port}")
+    settings = WorkerSettings(data_dir.absolute(), **deployment)
+    judge = load_moderator(moderator).judge
+    start_logging()
+    # The loop and the judging thread take turns on the interpreter: keep the turns short.
+    sys.setswitchinterval(0.001)
+    # Messages make no cycles, so frequent collections would only walk the caches.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
+    uvloop.run(run_worker(kafka, settings, judge, web.url, lambda worker: serving(worker, web)))

@@ -1,0 +1,1 @@
+"""The three steps of a message. Each returns once all of its writes are delivered."""

@@ -1,0 +1,65 @@
+"""Admit: validate the studio's records, and forward the events by match."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from heapq import merge
+
+from aiokafka import ConsumerRecord
+
+from stream_app.domain.events import Event, InvalidEventError, parse_event
+from stream_app.streaming.dead_letters import Source
+from stream_app.streaming.outbox import Outbox
+from stream_app.streaming.parcels import PARCEL_EVENTS, PARCEL_TEXT, match_partition, pack
+from stream_app.streaming.pipeline import Pipeline
+from stream_app.streaming.transport.inbox import Batch
+
+_Admitted = tuple[ConsumerRecord, Event]
+
+
+class Admit:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+
+    async def __call__(self, batch: Batch) -> None:
+        pipeline, outbox = self._pipeline, Outbox()
+        runs = [self._validate(records, outbox) for records in batch.values()]
+        # Under any other key a match is spread over partitions, whose order only time can tell.
+        spread = any(r.key != event.match_id.encode() for run in runs for r, event in run)
+        pipeline.consumer.inboxes[pipeline.kafka.chat].aligned = spread
+        routed: dict[int, list[_Admitted]] = defaultdict(list)
+        for admitted in merge(*runs, key=lambda pair: (pair[0].timestamp, pair[1].sent_at)):
+            routed[match_partition(admitted[1], pipeline.partitions)].append(admitted)
+        for partition, run in routed.items():
+            outbox[pipeline.kafka.admitted, partition] = [
+                (None, self._pack(part)) for part in _parts(run)
+            ]
+        await pipeline.producer.deliver(outbox)
+
+    def _validate(self, records: list[ConsumerRecord], outbox: Outbox) -> list[_Admitted]:
+        run = []
+        for record in records:
+            try:
+                if record.value is None:
+                    raise InvalidEventError("The record's value is null")
+                run.append((record, parse_event(record.value)))
+            except InvalidEventError as error:
+                source = Source(*(getattr(record, name) for name in Source._fields))
+                self._pipeline.reject(outbox, source, str(error))
+        return run
+
+    def _pack(self, part: list[_Admitted]) -> bytes:
+        events = [event for _, event in part]
+        withheld = [i for i, event in enumerate(events) if self._pipeline.is_withheld(event)]
+        for index in withheld:
+            events[index].text = ""
+        sources = [(record.partition, record.offset) for record, _ in part]
+        return pack(part[0][0].timestamp, events=events, sources=sources, withheld=withheld)
+
+
+def _parts(run: list[_Admitted]) -> Iterator[list[_Admitted]]:
+    start = text = 0
+    for end, (_, event) in enumerate(run, 1):
+        text += len(event.text)
+        if end - start == PARCEL_EVENTS or text > PARCEL_TEXT or end == len(run):
+            yield run[start:end]
+            start, text = end, 0

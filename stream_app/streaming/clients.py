@@ -1,0 +1,53 @@
+"""Publishing chat and following verdicts, as a backend would. No Faust."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from typing import Any
+
+import orjson
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+
+from stream_app.domain.events import Event
+from stream_app.streaming.outbox import PRODUCER_SETTINGS, Outbox
+from stream_app.streaming.settings import KafkaSettings
+from stream_app.streaming.topics import admin_client, create_topics, key_hash
+
+
+class ChatPublisher:
+    def __init__(self, producer: AIOKafkaProducer, topic: str, partitions: int) -> None:
+        self._producer = producer
+        self._topic = topic
+        self._partitions = partitions
+
+    async def publish(self, events: Iterable[Event]) -> None:
+        """Returns once Kafka has them all. Each is keyed by its match."""
+        outbox = Outbox()
+        for event in events:
+            partition = key_hash(event.match_id) % self._partitions
+            fields = {name: value for name, value in vars(event).items() if value is not None}
+            outbox[self._topic, partition].append((event.match_id.encode(), orjson.dumps(fields)))
+        await outbox.deliver(self._producer)
+
+
+@asynccontextmanager
+async def chat_publisher(kafka: KafkaSettings) -> AsyncIterator[ChatPublisher]:
+    async with admin_client(kafka) as admin:
+        await create_topics(admin, kafka, (kafka.chat,))
+        async with AIOKafkaProducer(**kafka.connection(), **PRODUCER_SETTINGS) as producer:
+            partitions = len(await producer.partitions_for(kafka.chat))
+            yield ChatPublisher(producer, kafka.chat, partitions)
+
+
+async def follow_verdicts(kafka: KafkaSettings) -> AsyncIterator[dict[str, Any]]:
+    """Every record of the verdict topic, from its start, for ever."""
+    async with admin_client(kafka) as admin:
+        # Subscribing early would let the broker create the topic with its own defaults.
+        while kafka.verdicts not in await admin.list_topics():
+            await asyncio.sleep(0.2)
+    consumer = AIOKafkaConsumer(kafka.verdicts, **kafka.connection(), auto_offset_reset="earliest")
+    async with consumer:
+        while True:
+            for records in (await consumer.getmany(timeout_ms=1000)).values():
+                for record in records:
+                    yield orjson.loads(record.value)

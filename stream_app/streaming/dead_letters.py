@@ -1,0 +1,57 @@
+"""Records that get no verdict."""
+
+from base64 import b64encode
+from typing import Any, NamedTuple
+
+import orjson
+
+from stream_app.domain.events import MAX_ID
+from stream_app.domain.verdicts import SCHEMA_VERSION, DeadLetter
+from stream_app.streaming.outbox import Record
+from stream_app.streaming.topics import MAX_RECORD_BYTES
+
+_MAX_REASON = 1000
+# What is left of a record after the reason, the ids and Kafka's own framing.
+_ROOM = MAX_RECORD_BYTES - 20_000
+
+
+class Source(NamedTuple):
+    """A record as it was received."""
+
+    topic: str
+    partition: int
+    offset: int
+    key: bytes | None
+    value: bytes | None
+
+
+def readable_ids(value: bytes | None) -> dict[str, Any]:
+    try:
+        fields = orjson.loads(value or b"")
+    except orjson.JSONDecodeError:
+        return {}
+    if not isinstance(fields, dict):
+        return {}
+    ids = {name: fields.get(name) for name in ("message_id", "match_id", "player_id")}
+    return {
+        name: str(found)
+        for name, found in ids.items()
+        if type(found) in (str, int) and 0 < len(str(found)) <= MAX_ID
+    }
+
+
+def dead_letter(source: Source, reason: str, *, withhold: bool = False) -> Record:
+    """With `withhold`, the original is left out."""
+    key = source.key and source.key[:_ROOM]
+    room = 0 if withhold else (_ROOM - len(key or b"")) // 4 * 3
+    original = source.value and source.value[:room]
+    letter: DeadLetter = {
+        "reason": reason[:_MAX_REASON],
+        "topic": source.topic,
+        "partition": source.partition,
+        "offset": source.offset,
+        "original_base64": None if original is None else b64encode(original).decode(),
+        "truncated": (key, original) != (source.key, source.value),
+        "schema_version": SCHEMA_VERSION,
+    }
+    return key, orjson.dumps({**letter, **readable_ids(source.value)})

@@ -1,0 +1,48 @@
+"""A worker's Prometheus metrics."""
+
+from typing import get_args
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+)
+
+from stream_app.domain.verdicts import Action
+
+_SECONDS = (0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.1, 0.25, 0.5, 1, 5, 30, 300)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.verdicts = Counter(
+            "matchwarden_verdicts", "Verdicts published.", ["action"], registry=registry
+        )
+        for action in get_args(Action):
+            self.verdicts.labels(action)
+        self.dead_letters = Counter(
+            "matchwarden_dead_letters", "Records that got no verdict.", registry=registry
+        )
+        self.batch_size = Histogram(
+            "matchwarden_batch_size",
+            "Messages judged together.",
+            buckets=[2**power for power in range(13)],
+            registry=registry,
+        )
+        self.latency = Histogram(
+            "matchwarden_latency_seconds",
+            "From publishing to verdict, for the oldest message of each forwarded record.",
+            buckets=_SECONDS,
+            registry=registry,
+        )
+        self.lag = Gauge(
+            "matchwarden_lag_records",
+            "Records of this worker's partitions that it has not finished.",
+            ["topic", "partition"],
+            registry=registry,
+        )
+        self.ready = Gauge("matchwarden_ready", "1 while /readyz passes.", registry=registry)

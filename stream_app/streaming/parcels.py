@@ -1,0 +1,39 @@
+"""What the admitted topic carries."""
+
+from typing import Any, Literal
+
+import orjson
+from pydantic import BaseModel
+
+from stream_app.domain.events import Event, match_key
+from stream_app.domain.verdicts import Erasure
+from stream_app.streaming.topics import key_hash
+
+# With the longest events that still fits one Kafka record.
+PARCEL_TEXT = 64 * 1024
+PARCEL_EVENTS = 64
+
+
+class Parcel(BaseModel):
+    """Events of one partition's matches, packed because a record costs more than an event."""
+
+    version: Literal[1]
+    events: list[Event] = []
+    # The chat topic's partition and offset of each event. Empty for an event that came by HTTP.
+    sources: list[tuple[int, int]] = []
+    # The events, by index, whose sender was erased and whose text was left out.
+    withheld: list[int] = []
+    # When the first event was published.
+    published_at: int
+    # Names the HTTP request that waits for the verdict.
+    request: str | None = None
+    erasure: Erasure | None = None
+
+
+def pack(published_at: int, **fields: Any) -> bytes:
+    """A parcel's bytes, from fields that are valid already."""
+    return orjson.dumps({"version": 1, "published_at": published_at, **fields}, default=vars)
+
+
+def match_partition(event: Event, partitions: int) -> int:
+    return key_hash(match_key(event.game, event.match_id)) % partitions

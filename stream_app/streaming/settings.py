@@ -1,0 +1,111 @@
+"""How to reach Kafka, what our topics are called, and how a worker is deployed."""
+
+import re
+import ssl
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from stream_app.domain.errors import UserError
+from stream_app.domain.worker import TableName
+
+DEFAULT_PARTITIONS = 8
+_NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9._-]{0,199}")
+_ADDRESS = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(:\d{1,5})?")
+
+
+@dataclass(frozen=True)
+class KafkaSettings:
+    # HOST:PORT, separated by commas.
+    brokers: str = "127.0.0.1:9092"
+    prefix: str = "matchwarden"
+    chat_topic: str | None = None
+    tls: bool = False
+    tls_ca: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    sasl_mechanism: str | None = None
+    sasl_username: str | None = None
+    sasl_password: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if not all(_ADDRESS.fullmatch(address) for address in self.addresses):
+            raise UserError("--brokers takes HOST:PORT, or several separated by commas.")
+        for flag, name in (("--prefix", self.prefix), ("--chat-topic", self.chat)):
+            if not _NAME.fullmatch(name):
+                raise UserError(f"{flag} may hold up to 200 letters, digits, '.', '_' and '-'.")
+        if self.chat in (*self.copartitioned, self.dead_letters):
+            raise UserError(f"--chat-topic cannot be {self.chat}, which the workers write.")
+        sasl = (self.sasl_mechanism, self.sasl_username, self.sasl_password)
+        if any(sasl) and not all(sasl):
+            raise UserError("SASL needs --sasl-mechanism, --sasl-username and --sasl-password.")
+        if self.tls_key and not self.tls_cert:
+            raise UserError("--tls-key needs --tls-cert.")
+
+    @property
+    def addresses(self) -> list[str]:
+        return [address.strip() for address in self.brokers.split(",")]
+
+    @property
+    def chat(self) -> str:
+        return self.chat_topic or f"{self.prefix}.chat"
+
+    @property
+    def admitted(self) -> str:
+        return f"{self.prefix}.admitted"
+
+    @property
+    def verdicts(self) -> str:
+        return f"{self.prefix}.verdicts"
+
+    @property
+    def dead_letters(self) -> str:
+        return f"{self.prefix}.dead-letters"
+
+    def changelog(self, table: TableName) -> str:
+        return f"{self.prefix}.{table}-changelog"
+
+    @property
+    def changelogs(self) -> tuple[str, str]:
+        return self.changelog("contexts"), self.changelog("players")
+
+    @property
+    def copartitioned(self) -> tuple[str, ...]:
+        """Topics of one size, so that Faust gives a worker the same partitions of each."""
+        return self.admitted, self.verdicts, *self.changelogs
+
+    def connection(self) -> dict[str, Any]:
+        """The arguments that every aiokafka client takes."""
+        tls = bool(self.tls or self.tls_ca or self.tls_cert)
+        protocol = "SSL" if tls else "PLAINTEXT"
+        return {
+            "bootstrap_servers": self.addresses,
+            "client_id": self.prefix,
+            "security_protocol": f"SASL_{protocol}" if self.sasl_mechanism else protocol,
+            "ssl_context": self._tls_context() if tls else None,
+            "sasl_mechanism": self.sasl_mechanism or "PLAIN",
+            "sasl_plain_username": self.sasl_username,
+            "sasl_plain_password": self.sasl_password,
+        }
+
+    def _tls_context(self) -> ssl.SSLContext:
+        try:
+            context = ssl.create_default_context(cafile=self.tls_ca)
+            if self.tls_cert:
+                context.load_cert_chain(self.tls_cert, self.tls_key)
+        except OSError as error:
+            raise UserError(f"The TLS files should be in PEM format: {error}") from None
+        return context
+
+
+@dataclass(frozen=True)
+class WorkerSettings:
+    data_dir: Path
+    # For the topics that the worker creates. None follows existing topics and the cluster.
+    partitions: int | None = None
+    replication: int | None = None
+    # Where a new deployment begins to read the chat topic.
+    read_from: Literal["start", "now"] = "start"
+    context_hours: float = 24
+    moderate_timeout: float = 1
+    stall_timeout: float = 120

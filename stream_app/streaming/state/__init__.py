@@ -1,0 +1,1 @@
+"""What the tables store, and the local indexes derived from it."""

@@ -1,0 +1,206 @@
+"""Creating our topics, and checking those that an operator created."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+
+from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.partitioner import murmur2
+
+from stream_app.domain.errors import UserError
+from stream_app.streaming.settings import DEFAULT_PARTITIONS, KafkaSettings, WorkerSettings
+
+log = logging.getLogger(__name__)
+
+MAX_RECORD_BYTES = 1_000_000
+_DAY_MS = 86_400_000
+_LONGEST_RETENTION_MS = 30 * _DAY_MS
+_CONNECT_SECONDS = 20
+
+# Kafka deletes and compacts only closed segments, so each closes within a day.
+_COMMON = {"segment.ms": _DAY_MS, "max.message.bytes": 1_048_588}
+_EXPIRING = {**_COMMON, "cleanup.policy": "delete", "retention.ms": 14 * _DAY_MS}
+_COMPACTED = {
+    **_COMMON,
+    "cleanup.policy": "compact",
+    "max.compaction.lag.ms": 7 * _DAY_MS,
+    # Longer than a worker trusts its own copy of a table, so that none misses a deletion.
+    "delete.retention.ms": 7 * _DAY_MS,
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    cluster_id: str
+    partitions: int
+    dead_letter_partitions: int
+    # Topics that did not exist before.
+    created: frozenset[str]
+
+
+@lru_cache(maxsize=65_536)
+def key_hash(key: str) -> int:
+    """Modulo the partitions, this is where Java clients put a key."""
+    hashed: int = murmur2(key.encode()) & 0x7FFFFFFF
+    return hashed
+
+
+@asynccontextmanager
+async def admin_client(kafka: KafkaSettings) -> AsyncIterator[AIOKafkaAdminClient]:
+    """A first connection, whose failures become errors that a user can act on."""
+    admin = AIOKafkaAdminClient(**kafka.connection())
+    causes = _ConnectionFailures()
+    try:
+        try:
+            logging.getLogger("aiokafka").addFilter(causes)
+            await asyncio.wait_for(admin.start(), _CONNECT_SECONDS)
+        except (errors.KafkaError, TimeoutError):
+            raise UserError(
+                f"Cannot connect to Kafka at {kafka.brokers} ({causes.latest}). Check --brokers "
+                "and the TLS and SASL options, or start one with `matchwarden broker`."
+            ) from None
+        finally:
+            logging.getLogger("aiokafka").removeFilter(causes)
+        yield admin
+    except errors.KafkaError as error:
+        raise UserError(f"Kafka at {kafka.brokers} failed: {error}") from None
+    finally:
+        await admin.close()
+
+
+class _ConnectionFailures(logging.Filter):
+    """aiokafka only logs why it could not connect."""
+
+    latest = "no answer"
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING and isinstance(record.args, tuple) and record.args:
+            self.latest = str(record.args[-1]) or self.latest
+        return False
+
+
+async def prepare_topics(kafka: KafkaSettings, settings: WorkerSettings) -> Layout:
+    ours = (*kafka.copartitioned, kafka.dead_letters)
+    async with admin_client(kafka) as admin:
+        sizes = await _sizes(admin)
+        existing = [sizes[topic] for topic in kafka.copartitioned if topic in sizes]
+        partitions = existing[0] if existing else settings.partitions or DEFAULT_PARTITIONS
+        if existing:
+            _check_sizes(kafka, sizes, settings.partitions)
+        created = await create_topics(
+            admin, kafka, (*ours, kafka.chat), partitions, settings.replication
+        )
+        # Another worker may have been first.
+        sizes = await _sizes(admin, (*ours, kafka.chat))
+        _check_sizes(kafka, sizes, settings.partitions)
+        await _check_configs(admin, kafka, [topic for topic in ours if topic not in created])
+        if kafka.chat_topic and kafka.chat in created:
+            log.warning("The chat topic %s did not exist, and was created empty.", kafka.chat)
+        if settings.read_from == "now":
+            await _skip_old_chat(kafka, sizes[kafka.chat])
+        cluster_id = (await admin.describe_cluster())["cluster_id"]
+    return Layout(cluster_id, sizes[kafka.verdicts], sizes[kafka.dead_letters], created)
+
+
+async def create_topics(
+    admin: AIOKafkaAdminClient,
+    kafka: KafkaSettings,
+    topics: tuple[str, ...],
+    partitions: int = DEFAULT_PARTITIONS,
+    replication: int | None = None,
+) -> frozenset[str]:
+    """Create those that are absent, and return their names."""
+    absent = set(topics) - set(await admin.list_topics())
+    if not absent:
+        return frozenset()
+    replication = replication or min(3, len((await admin.describe_cluster())["brokers"]))
+    # With three copies a write survives the loss of a broker, and goes on without it.
+    durability = {"min.insync.replicas": 2 if replication >= 3 else 1}
+    wanted = []
+    for topic in sorted(absent):
+        config = {**(_COMPACTED if topic in kafka.changelogs else _EXPIRING), **durability}
+        as_text = {name: str(value) for name, value in config.items()}
+        wanted.append(NewTopic(topic, partitions, replication, topic_configs=as_text))
+    created = set()
+    for topic, code, *message in (await admin.create_topics(wanted)).topic_errors:
+        if code == errors.NoError.errno:
+            created.add(topic)
+        elif code != errors.TopicAlreadyExistsError.errno:
+            cause = " ".join(filter(None, [errors.for_code(code).__name__, *message]))
+            raise UserError(f"Cannot create the topic {topic} ({cause}). See docs/kafka.md.")
+    await _sizes(admin, topics)
+    return frozenset(created)
+
+
+async def _sizes(admin: AIOKafkaAdminClient, awaited: Iterable[str] = ()) -> dict[str, int]:
+    """Partitions by topic. Asking for topics by name would let the broker create them."""
+    for _ in range(10 * _CONNECT_SECONDS):
+        sizes = {t["topic"]: len(t["partitions"]) for t in await admin.describe_topics()}
+        unseen = [topic for topic in awaited if not sizes.get(topic)]
+        if not unseen:
+            return sizes
+        await asyncio.sleep(0.1)
+    raise UserError(f"The topic {unseen[0]} exists, but Kafka does not show it to this user.")
+
+
+def _check_sizes(kafka: KafkaSettings, sizes: dict[str, int], asked: int | None) -> None:
+    found = {topic: sizes[topic] for topic in kafka.copartitioned if topic in sizes}
+    listing = ", ".join(f"{topic} has {size}" for topic, size in found.items())
+    if len(set(found.values())) > 1:
+        raise UserError(f"These topics need equal numbers of partitions: {listing}.")
+    if asked and asked not in found.values():
+        raise UserError(f"--partitions is {asked}, but {listing}. Leave the option out.")
+
+
+async def _check_configs(
+    admin: AIOKafkaAdminClient, kafka: KafkaSettings, topics: list[str]
+) -> None:
+    resources = [ConfigResource(ConfigResourceType.TOPIC, topic) for topic in topics]
+    for response in await admin.describe_configs(resources):
+        for code, message, _, topic, entries in response.resources:
+            if code:
+                log.warning("Cannot check the settings of %s: %s", topic, message)
+                continue
+            config = {name: value for name, value, *_ in entries}
+            policy = "compact" if topic in kafka.changelogs else "delete"
+            if config["cleanup.policy"] != policy:
+                raise UserError(
+                    f"{topic} has cleanup.policy={config['cleanup.policy']}, which would lose "
+                    f"records. Set it to {policy}."
+                )
+            if int(config["max.message.bytes"]) < MAX_RECORD_BYTES:
+                raise UserError(f"{topic} needs max.message.bytes of {MAX_RECORD_BYTES} or more.")
+            kept = "max.compaction.lag.ms" if policy == "compact" else "retention.ms"
+            if not 0 <= int(config[kept]) + int(config["segment.ms"]) <= _LONGEST_RETENTION_MS or (
+                int(config[kept]) < 0
+            ):
+                log.warning("%s can keep erased chat for over 30 days: lower %s.", topic, kept)
+
+
+async def _skip_old_chat(kafka: KafkaSettings, partitions: int) -> None:
+    """Commit the chat topic's end, once. A partition added later is still read from its start."""
+    chat = [TopicPartition(kafka.chat, partition) for partition in range(partitions)]
+    consumer = AIOKafkaConsumer(
+        **kafka.connection(),
+        group_id=kafka.prefix,
+        enable_auto_commit=False,
+        isolation_level="read_committed",
+    )
+    async with consumer:
+        consumer.assign(chat)
+
+        async def has_begun() -> bool:
+            return any([await consumer.committed(partition) is not None for partition in chat])
+
+        if await has_begun():
+            return
+        try:
+            await consumer.commit(await consumer.end_offsets(chat))
+        except errors.CommitFailedError:
+            if not await has_begun():
+                raise UserError("Stop the other workers before --read-from now.") from None

@@ -1,0 +1,307 @@
+"""Faust's consumer interface over aiokafka, on the main loop and in batches.
+
+Faults of Faust's own driver:
+- It pauses partitions only in its own books, resumes them before it seeks, and drops what
+  was fetched meanwhile, so a rebalance loses input. Here aiokafka fetches only what is wanted.
+- It reads aborted transactions.
+- Recovery waits for ever for a changelog's last offset if compaction has removed that record.
+- Its thread costs each fetch two hand-overs of the interpreter lock.
+"""
+
+import asyncio
+from collections.abc import Iterable, Mapping
+from time import monotonic
+from typing import Any, NoReturn
+
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.errors import CommitFailedError
+from faust.transport import consumer as base
+from faust.types import TP, ConsumerMessage
+from mode.utils.futures import notify
+
+from stream_app.clock import now_ms
+from stream_app.domain.errors import UserError
+from stream_app.streaming.transport.fatal import die
+from stream_app.streaming.transport.inbox import Batch, Inbox
+from stream_app.streaming.transport.lease import HEARTBEAT_SECONDS, SESSION_SECONDS, Lease
+
+_REBALANCE_SECONDS = 30
+_NO_GENERATION = -1
+
+
+class BatchMessage(ConsumerMessage):
+    """A batch as one Faust message. Recovery reads `offset` as the last one covered."""
+
+    __slots__ = ("batch",)
+
+    def __init__(self, tp: TopicPartition, offset: int, batch: Batch, generation: int) -> None:
+        super().__init__(tp.topic, tp.partition, offset, 0.0, 0, [], None, b"", None)
+        self.generation_id = generation
+        self.batch = batch
+
+
+class _Listener(ConsumerRebalanceListener):
+    """aiokafka only logs what a listener raises."""
+
+    def __init__(self, consumer: "Consumer") -> None:
+        self._consumer = consumer
+
+    async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        try:
+            # Any longer, and the group would hand on partitions that we still write.
+            await asyncio.wait_for(self._consumer.give_up(revoked), _REBALANCE_SECONDS - 5)
+        except TimeoutError:
+            die(UserError("it could not finish its work in time for a rebalance"))
+        except Exception as error:
+            die(error)
+
+    async def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        try:
+            await self._consumer.take_over(assigned)
+        except Exception as error:
+            die(error)
+
+
+class Consumer(base.Consumer):
+    app: Any
+
+    def __post_init__(self) -> None:
+        kafka = self.app.kafka
+        self.inboxes = {kafka.chat: Inbox(aligned=True), kafka.admitted: Inbox()}
+        self.inboxes[kafka.verdicts] = Inbox()
+        # Assigned, recovered, and handing batches to the agents.
+        self.flowing = False
+        self.lease = Lease()
+        self._assigned_at = monotonic()
+        # aiokafka's state of each assigned partition, kept after a revocation for the last commit.
+        self._states: dict[TopicPartition, Any] = {}
+        # The changelogs under recovery, each with the next offset to hand over.
+        self._recovering: dict[TopicPartition, int] = {}
+        self._committed: dict[TopicPartition, int] = {}
+        self._work = asyncio.Event()
+
+    async def on_start(self) -> None:
+        self._kafka = AIOKafkaConsumer(
+            **self.app.kafka.connection(),
+            group_id=self.app.conf.id,
+            partition_assignment_strategy=[self.app.assignor],
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            session_timeout_ms=SESSION_SECONDS * 1000,
+            heartbeat_interval_ms=int(HEARTBEAT_SECONDS * 1000),
+            rebalance_timeout_ms=_REBALANCE_SECONDS * 1000,
+            # How soon new partitions of the chat topic are noticed.
+            metadata_max_age_ms=5000,
+            # A resumed partition joins the next fetch, so this also bounds its wait.
+            fetch_max_wait_ms=100,
+            # Small fetches keep the loop responsive. A larger record still comes through.
+            max_partition_fetch_bytes=64 * 1024,
+            fetch_max_bytes=512 * 1024,
+        )
+        await self._kafka.start()
+        self.lease.follow(self._kafka._coordinator)
+        self.add_future(self._fetch())
+        self.add_future(self._dispatch())
+
+    async def on_stop(self) -> None:
+        await super().on_stop()
+        await self._kafka.stop()
+
+    # Rebalancing
+
+    async def give_up(self, revoked: Iterable[TopicPartition]) -> None:
+        self.app.on_rebalance_start()
+        # Makes a recovery that is still under way see that it is outdated.
+        self.app.consumer_generation_id = _NO_GENERATION
+        self.stop_flow()
+        await self.on_partitions_revoked(base.ensure_TPset(revoked))
+
+    async def take_over(self, assigned: Iterable[TopicPartition]) -> None:
+        assignment = self._kafka._subscription.subscription.assignment
+        self._states = {tp: assignment.state_value(tp) for tp in assigned}
+        self._assigned_at = monotonic()
+        self._committed.clear()
+        for inbox in self.inboxes.values():
+            inbox.clear()
+        self.stop_flow()
+        self.app.check_partitions(self._kafka._client.cluster)
+        self.app.consumer_generation_id = generation = self._kafka._coordinator.generation
+        await self.on_partitions_assigned(self.assignment(), generation)
+
+    def stop_flow(self) -> None:
+        super().stop_flow()
+        self.flowing = False
+        self._recovering = {}
+        self._steer()
+
+    def resume_flow(self) -> None:
+        super().resume_flow()
+        self._steer()
+
+    def start_streams(self) -> None:
+        if self.app.consumer_generation_id != _NO_GENERATION:
+            self.flowing = True
+            self._recovering = {}
+            self._steer()
+
+    async def seek_wait(self, partitions: Mapping[TP, int]) -> None:
+        """Recovery seeks, clears its queue, then resumes: fetch nothing in between."""
+        self.stop_flow()
+        self._recovering = {TopicPartition(*tp): offset for tp, offset in partitions.items()}
+        for tp, offset in self._recovering.items():
+            self._kafka.seek(tp, offset)
+
+    async def perform_seek(self) -> None:
+        """Input has been paused at its committed offsets since it was assigned."""
+
+    def _steer(self) -> None:
+        """Pause what is not wanted now, and resume the rest."""
+        for tp, state in self._states.items():
+            inbox = self.inboxes.get(tp.topic)
+            if inbox is None:
+                wanted = self.flow_active and tp in self._recovering
+            else:
+                wanted = self.flowing and not inbox.is_full(tp.partition)
+            if wanted and state.paused:
+                state.resume()
+            elif not wanted and not state.paused:
+                state.pause()
+
+    # Records in, batches out
+
+    async def _fetch(self) -> None:
+        while not self.should_stop:
+            fetched = await self._kafka.getmany(timeout_ms=250)
+            if self.flowing:
+                for tp, records in fetched.items():
+                    self.inboxes[tp.topic].put(tp.partition, records)
+                self._steer()
+                self._work.set()
+            elif self.flow_active:
+                await self._recover(fetched)
+
+    async def _recover(self, fetched: Mapping[TopicPartition, Any]) -> None:
+        for tp, start in list(self._recovering.items()):
+            position = self._states[tp]._position
+            if position is not None and position > start and self.flow_active:
+                self._recovering[tp] = position
+                await self._hand_over(tp, position - 1, {tp.partition: fetched.get(tp, [])})
+        while self.flow_active and self.app.tables.changelog_queue.qsize():
+            await asyncio.sleep(0)
+
+    async def _dispatch(self) -> None:
+        while not self.should_stop:
+            await self._work.wait()
+            self._work.clear()
+            for topic, inbox in self.inboxes.items():
+                if self.flowing and inbox and (batch := inbox.take(self._behind(topic))):
+                    partition = next(iter(batch))
+                    offset = batch[partition][-1].offset
+                    await self._hand_over(TopicPartition(topic, partition), offset, batch)
+                    self._steer()
+
+    async def _hand_over(self, tp: TopicPartition, offset: int, batch: Batch) -> None:
+        await self.callback(BatchMessage(tp, offset, batch, self.app.consumer_generation_id))
+
+    async def _drain_messages(self, fetcher: Any) -> None:
+        """Faust would start fetching only after a first recovery, and miss a failed join."""
+
+    def ack(self, message: Any) -> bool:
+        message.acked = True
+        self._unacked_messages.discard(message)
+        self.inboxes[message.topic].out = None
+        self._work.set()
+        notify(self._waiting_for_ack)
+        return True
+
+    async def force_commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
+        offsets = {
+            tp: offset
+            for tp in self._states.keys() & self._kafka.assignment()
+            if tp.topic in self.inboxes
+            and (offset := self._finished(tp)) is not None
+            and offset != self._committed.get(tp)
+        }
+        try:
+            if offsets:
+                await self._kafka.commit(offsets)
+        except CommitFailedError:
+            # The group is rebalancing. The next owner repeats the work, which changes nothing.
+            return False
+        self._committed.update(offsets)
+        return True
+
+    # Progress
+
+    def _finished(self, tp: TopicPartition) -> int | None:
+        """The offset below which everything is acknowledged."""
+        inbox = self.inboxes.get(tp.topic)
+        first = None if inbox is None else inbox.first_unfinished(tp.partition)
+        offset: int | None = self._states[tp]._position if first is None else first.offset
+        return offset
+
+    def _behind(self, topic: str) -> list[int]:
+        return [
+            tp.partition
+            for tp, state in self._states.items()
+            if tp.topic == topic and (state.lso is None or (state._position or 0) < state.lso)
+        ]
+
+    def owns(self, topic: str, partition: int) -> bool:
+        return (topic, partition) in self._states
+
+    def lags(self) -> dict[TopicPartition, int]:
+        """Unfinished records of each input, as far as the last fetch knew."""
+        return {
+            tp: max(0, state.lso - (self._finished(tp) or 0))
+            for tp, state in self._states.items()
+            if tp.topic in self.inboxes and state.lso is not None
+        }
+
+    def waiting_since(self, topic: str, partition: int) -> int | None:
+        """When a partition's first unfinished record was published."""
+        first = self.inboxes[topic].first_unfinished(partition)
+        return None if first is None else int(first.timestamp)
+
+    def as_of(self, topic: str, partition: int) -> int | None:
+        """The time up to which a partition is finished. None while that is unknown."""
+        if since := self.waiting_since(topic, partition):
+            return since
+        state = self._states[TopicPartition(topic, partition)]
+        return None if partition in self._behind(topic) else int(state.timestamp)
+
+    def stall(self) -> tuple[float, str]:
+        """The longest that anything has been waited for, in seconds, and what it is."""
+        now, assigned_for = monotonic(), monotonic() - self._assigned_at
+        waits = [(self.lease.age, "no heartbeat has reached Kafka")]
+        if not self.flowing and not self._recovering:
+            waits.append((now - self.app.rebalancing_since, "the rebalance has not ended"))
+        for topic, inbox in self.inboxes.items():
+            if inbox.out is not None:
+                waits.append((now - inbox.out_since, f"a batch of {topic} has not been finished"))
+        for tp, state in self._states.items():
+            if not state.paused and (self.flowing or self._recovering):
+                silent = (now_ms() - state.timestamp) / 1000 if state.timestamp else assigned_for
+                waits.append((silent, f"{tp.topic}[{tp.partition}] has not answered a fetch"))
+        return max(waits)
+
+    # The rest of Faust's interface
+
+    async def subscribe(self, topics: Iterable[str]) -> None:
+        self._kafka.subscribe(list(topics), listener=_Listener(self))
+
+    def assignment(self) -> set[TP]:
+        return base.ensure_TPset(self._states)
+
+    async def earliest_offsets(self, *partitions: TP) -> Any:
+        return await self._kafka.beginning_offsets([TopicPartition(*tp) for tp in partitions])
+
+    async def highwaters(self, *partitions: TP) -> Any:
+        return await self._kafka.end_offsets([TopicPartition(*tp) for tp in partitions])
+
+    def _unused(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise NotImplementedError("Only Faust's per-record paths call this.")
+
+    _commit = _getmany = _new_topicpartition = _seek = _to_message = create_topic = _unused
+    highwater = key_partition = position = seek_to_committed = topic_partitions = _unused

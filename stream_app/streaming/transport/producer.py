@@ -1,0 +1,49 @@
+"""Faust's producer, made idempotent and fenced.
+
+Faults: without idempotence a retry doubles or reorders records. Faust's flush gives up after
+100 ms and only logs failed sends, so offsets are committed before their writes: agents await
+`deliver` before they acknowledge.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from aiokafka.errors import NodeNotReadyError
+from aiokafka.protocol.produce import ProduceRequest
+from faust.transport.drivers import aiokafka as driver
+
+from stream_app.streaming.outbox import PRODUCER_SETTINGS, Destination, Outbox
+
+
+class Producer(driver.Producer):
+    app: Any
+
+    def _settings_default(self) -> Mapping[str, Any]:
+        return PRODUCER_SETTINGS
+
+    def _settings_auth(self) -> Mapping[str, Any]:
+        connection: Mapping[str, Any] = self.app.kafka.connection()
+        return connection
+
+    async def on_start(self) -> None:
+        await super().on_start()
+        client = self._ensure_producer().client
+        send = client.send
+
+        # At the socket, so that records which were buffered before a freeze are held too.
+        async def fenced(node: int, request: Any, **options: Any) -> Any:
+            if isinstance(request, ProduceRequest):
+                if not await client.ready(node):
+                    raise NodeNotReadyError(node)
+                await self.app.consumer.lease.hold()
+            return await send(node, request, **options)
+
+        client.send = fenced
+
+    async def deliver(self, outbox: Outbox) -> dict[Destination, int]:
+        return await outbox.deliver(self._ensure_producer())
+
+    async def deliver_one(self, to: Destination, key: bytes | None, value: bytes) -> None:
+        """For requests: concurrent ones share a batch, where whole batches would queue."""
+        topic, partition = to
+        await self._ensure_producer().send_and_wait(topic, value, key, partition)
