@@ -18,7 +18,8 @@ bl{ya,ja,ia}{,t,d,dj} pi{z,s}d{a,ec,ets,ez} nah{ui,uy,uj,oi} nax{ui,uy,uj} xy{i,
 сра{ть,л,ли} {на,по,обо,про,за}сра{ть,л,ла,ли,лся,лись} сран~ пзд{,ц} ппц
 """
 _INSULTS = """
-idiot{,s,ic,a,as,o,e,en} id{oit,ot,iiot}~ moron{,s,ic} imbecil{,e,es} cretin~ stupid{,s,o,est}
+idiot{,s,ic,a,as,o,e,en} id{oit,ot,iiot}~ moron{,s,ic} imbecil{,e,es}
+{ldiot,idlot,ldlot,rnoron}~ cretin~ stupid{,s,o,est}
 stoopid dumb{,o,er,est,ass,asses,fuck,fucks,shit} dummy loser~ looser~ n{oo,ew,u}b{,s,z,ie,ies,ish}
 nab~ scrub~ retard{,s,ed,o} {fuck,lib}tard~ tard~ autist~ mong~ mongoloid~ spastic~ spaz degenerate~
 incel~ cuck~ {ass,arse,a}hole~ ass{hat,wipe,clown,face}~ {jack,fat,smart}ass bastard~ bitch{,es}

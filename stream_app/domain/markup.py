@@ -2,6 +2,7 @@
 
 import re
 
+from stream_app.domain.lexicon import LONGEST_WORD, category_of
 from stream_app.domain.spelling import GAP
 
 _TAGS = (
@@ -20,8 +21,8 @@ MARKUP = re.compile(
     rf"|\[/?(?:{_TAGS})(?:=(?P<square>[^\[\]]{{0,200}}))?\]"
     r"|<#[0-9a-f]{3,8}>|</>|[\[{]#?[0-9a-f]{6}(?:[0-9a-f]{2})?[\]}]|\[-\]"  # TextMesh Pro, NGUI
     rf"|\{{(?:{_COLOURS})\}}|~[rgbypowsh]~"  # Source, GTA
-    r"|\|c[0-9a-f]{8}|\|r(?![a-z])"  # World of Warcraft
-    r"|§[0-9a-fk-orx]|(?<![a-z0-9])(?:&[0-9a-fk-or])+(?=\w)|&[0-9](?=[a-z])"  # Minecraft
+    r"|\|c[0-9a-f]{8}|\|r(?![a-z])|\|h[a-z]{1,12}:[0-9:-]*\|h|(?<=\])\|h"  # Warcraft
+    r"|§[0-9a-fk-orx]|(?<![a-z0-9])(?:&[0-9a-fk-or])+(?=\w)(?![a-z]{1,4};)|&[0-9](?=[a-z])"  # Minecraft
     r"|(?<![0-9])\^[0-9]"  # Quake
     rf"|{GAP}\[[0-9;]{{1,20}}m"  # ANSI, whose escape is a gap by now
 )
@@ -34,8 +35,22 @@ def without_markup(found: re.Match[str]) -> str:
     """Gaps of the same length. Words in a tag's value stay, or an insult could hide there."""
     if found["space"]:
         return " " * len(found[0])
+    if _is_a_letter(found):
+        return re.sub("[^a-z]", GAP, found[0])
     group = "angle" if found["angle"] else "square"
     value = _SETTING.sub(lambda setting: " " * len(setting[0]), found[group] or "")
     if not value.strip():
         return GAP * len(found[0])
     return " " * (found.start(group) - found.start()) + value + " "
+
+
+def _is_a_letter(found: re.Match[str]) -> bool:
+    """`[b]itch` and `&moron` are insults wherever the markup is not rendered."""
+    letter = found[0].strip("<>[]~&§")
+    if len(letter) != 1:
+        return False
+    start, end = found.span()
+    before = re.split("[^a-z]", found.string[max(0, start - LONGEST_WORD) : start])[-1]
+    after = re.match(r"([a-z]*)([<\[]/)?", found.string[end : end + LONGEST_WORD])
+    # A closing tag shows that it is markup.
+    return bool(after and not after[2] and category_of(before + letter + after[1]))

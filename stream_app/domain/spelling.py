@@ -82,7 +82,7 @@ def plain_word(word: str) -> str:
     if _STARRED.fullmatch(word):
         starred = re.search(f"^{re.sub('[*#]', '.', word)}$", KNOWN_WORDS, re.MULTILINE)
         return starred[0] if starred else word
-    if _INNER_LEET.fullmatch(short):
+    if _INNER_LEET.fullmatch(short) and not any(map(category_of, re.split("[^a-z]", short))):
         short = next(_respelled(short, _LEET))
     elif _LATIN.search(short) and not short.isascii():
         short = _in_one_alphabet(short)
@@ -94,13 +94,17 @@ def _readings(word: str) -> Iterator[str]:
     yield word
     if word.isalpha() and (word.isascii() or len(word) < 3):
         return
-    if _RUSSIAN.search(word):
+    if russian := _is_mostly_russian(word):
         yield from _respelled(word, _TO_CYRILLIC)
     # A short Russian or Greek word can look like an English one by chance.
     if len(word) > 4 or _LATIN.search(word) or not re.fullmatch("[а-яёα-ωά-ώ]+", word):
         yield from _respelled(_unaccented(word), _TO_LATIN)
-    if not _RUSSIAN.search(word):
+    if not russian:
         yield from _respelled(word, _TO_CYRILLIC)
+
+
+def _is_mostly_russian(word: str) -> bool:
+    return len(_RUSSIAN.findall(word)) >= max(1, len(_LATIN.findall(word)))
 
 
 def _respelled(word: str, table: Mapping[str, str]) -> Iterator[str]:
@@ -121,7 +125,7 @@ def _in_one_alphabet(word: str) -> str:
     """Respell the letters of the rarer alphabet, if each has a twin in the other."""
     latin = "".join(_TO_LATIN.get(each, each)[0] if each > "ͯ" else each for each in word)
     russian = "".join(_TO_CYRILLIC.get(each, each)[0] if each.isalpha() else each for each in word)
-    if len(_RUSSIAN.findall(word)) >= len(_LATIN.findall(word)) and not _LATIN.search(russian):
+    if _is_mostly_russian(word) and not _LATIN.search(russian):
         return russian
     return latin if latin.isascii() else word
 

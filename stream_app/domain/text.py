@@ -73,8 +73,8 @@ def _right_to_left(found: re.Match[str]) -> str:
 def _across_gaps(found: re.Match[str]) -> str:
     """Something invisible stands between words, or inside one."""
     parts = [part for part in found[0].split(GAP) if part]
-    apart = all(map(is_known, parts)) and not is_known("".join(parts))
-    return found[0].replace(GAP, " ") if apart else found[0]
+    apart = all(map(is_known, parts)) or sum(len(part) > 2 for part in filter(is_known, parts)) > 1
+    return found[0].replace(GAP, " ") if apart and not is_known("".join(parts)) else found[0]
 
 
 def _without_marks(found: re.Match[str]) -> str:
@@ -111,7 +111,7 @@ def _joined_pieces(found: re.Match[str]) -> str:
     pieces = re.findall(r"[^\W_]+", found[0])
     whole = plain_word("".join(pieces))
     meant = len(whole) > 3 and category_of(whole) and not all(map(is_known, pieces))
-    return whole if meant else found[0]
+    return whole if meant and not is_known(plain_word(found[0])) else found[0]
 
 
 def _signs_as_letters(found: re.Match[str]) -> str:
@@ -148,7 +148,7 @@ _STEPS = (
         closes_gaps=True,
     ),
     _Step(re.compile(r"(?<![^\W_])[^\W_]++(?:(?:[^\w\s'’]|_){1,3}+[^\W_]++)++"), _joined_pieces),
-    _Step(re.compile(rf"(?:[@$!|]{{1,2}}(?=\w))?{_SPELLED}(?:[@$*+]{{1,8}})?"), _signs_as_letters),
+    _Step(re.compile(rf"(?:[@$!|]{{1,3}}(?=\w))?{_SPELLED}(?:[@$*+]{{1,8}})?"), _signs_as_letters),
     _Step(re.compile(_SPELLED), lambda found: plain_word(found[0])),
     _Step(re.compile(r"([^\w\s🇦-🇿]|_)\1{3,}"), lambda found: found[1] * 3),
 )
