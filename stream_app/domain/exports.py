@@ -1,4 +1,4 @@
-"""Propensities as JSON Lines, and as CSV that is safe to open in a spreadsheet."""
+"""Propensities as CSV that is safe to open in a spreadsheet."""
 
 import csv
 import io
@@ -8,13 +8,14 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
-import orjson
-
 from stream_app.domain.propensity import Propensity
-from stream_app.domain.scores import CATEGORIES
+from stream_app.domain.reports import OFFENCES
+
+# Ends an export that failed midway. It is neither JSON nor a row.
+BROKEN = b"\nERROR: this export is incomplete. Discard it and try again.\n"
 
 _FIGURES = ("messages", "toxic_messages", "propensity", "lower_bound", "unassessed")
-_COLUMNS = ("player_id", *_FIGURES, *CATEGORIES, "until", "as_of")
+_COLUMNS = ("player_id", *_FIGURES, *OFFENCES, "until", "as_of")
 
 # A spreadsheet leaves alone what starts with a letter, unless it spells a truth value or a date.
 _CONVERTED = re.compile(
@@ -40,10 +41,6 @@ def csv_lines(rows: Iterable[Sequence[Any]]) -> bytes:
     return text.getvalue().encode()
 
 
-def json_lines(records: Iterable[Any]) -> bytes:
-    return b"".join(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE) for record in records)
-
-
 def csv_header(columns: Iterable[str] = _COLUMNS) -> bytes:
     """Excel takes a file for UTF-8 only if it starts with a byte-order mark."""
     return (",".join(columns) + "\r\n").encode("utf-8-sig")
@@ -58,7 +55,7 @@ def propensity_csv(players: Iterable[Propensity]) -> bytes:
             player["propensity"],
             player["lower_bound"],
             player["unassessed"],
-            *(player["categories"].get(category, 0) for category in CATEGORIES),
+            *(player["categories"].get(category, 0) for category in OFFENCES),
             rfc_3339(player["until"]),
             rfc_3339(player["as_of"]),
         )

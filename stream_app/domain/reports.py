@@ -10,8 +10,11 @@ from collections.abc import Iterable
 from typing_extensions import TypedDict
 
 from stream_app.domain.propensity import Propensity, lower_bound
+from stream_app.domain.scores import CATEGORIES
 
 BINS = 20
+# What a policy can count against a player: a category, or one of its two other rules.
+OFFENCES = tuple(dict.fromkeys((*CATEGORIES, "self_harm", "denied_term", "toxicity")))
 
 
 class Ranking(TypedDict):

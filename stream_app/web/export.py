@@ -7,13 +7,13 @@ from typing import Literal
 from aiohttp import web
 
 from stream_app.domain.errors import UserError
-from stream_app.domain.exports import csv_header, json_lines, propensity_csv
+from stream_app.domain.escaping import json_lines
+from stream_app.domain.exports import BROKEN, csv_header, propensity_csv
 from stream_app.web.call import Call
 from stream_app.web.replies import log
 from stream_app.web.scan import scan
 
 MEDIA_TYPES = {"jsonl": "application/jsonl", "csv": "text/csv"}
-BROKEN = b"\nERROR: this export is incomplete. Discard it and try again.\n"
 
 
 async def export(

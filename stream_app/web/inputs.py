@@ -11,6 +11,7 @@ from stream_app.domain.errors import UserError
 from stream_app.domain.events import MAX_TEXT, Id, OptionalId, Time
 from stream_app.domain.exports import rfc_3339
 from stream_app.domain.propensity import HOUR_MS, KEPT_WEEKS, MIN_MESSAGES, WEEK_HOURS, window
+from stream_app.domain.reports import OFFENCES
 from stream_app.domain.worker import ReviewState
 
 # The longest event, with every character escaped as a surrogate pair, takes 139 kB.
@@ -18,6 +19,8 @@ MAX_BODY = 256 * 1024
 MAX_RANKED = 1000
 MAX_CASES = 200
 WEEK_MS = WEEK_HOURS * HOUR_MS
+
+_Offence = Literal[OFFENCES]  # type: ignore[valid-type]
 
 
 def player_path(player_id: str) -> str:
@@ -57,7 +60,7 @@ class RankingQuery(WeekQuery):
         None, ge=0, description=f"By default {MIN_MESSAGES} in a ranking, and 0 in an export."
     )
     limit: int = Field(100, ge=1, le=MAX_RANKED, description="The length of the ranking.")
-    category: str | None = Field(None, description="Rank by this category's offences alone.")
+    category: _Offence | None = Field(None, description="Rank by these offences alone.")
 
 
 class SummaryQuery(WeekQuery):

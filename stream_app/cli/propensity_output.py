@@ -1,0 +1,128 @@
+"""How `propensity` writes its answers: as a table, JSON Lines or CSV."""
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from stream_app.domain.escaping import json_lines, printable
+from stream_app.domain.exports import as_text, csv_header, csv_lines, propensity_csv
+from stream_app.domain.propensity import HOUR_MS, Propensity, window
+from stream_app.domain.reports import Summary
+
+_BAR = 40
+
+
+def moment(time: int) -> str:
+    return f"{datetime.fromtimestamp(time // 1000, UTC):%Y-%m-%d %H:%M}"
+
+
+def week(until: int) -> str:
+    hours = window(until)
+    return f"{moment(hours.start * HOUR_MS)} to {moment(hours.stop * HOUR_MS - 1)} UTC"
+
+
+def export_players(players: Iterable[Propensity], form: str) -> None:
+    # The first run is taken before the header, so that a failure leaves no output.
+    remaining = iter(players)
+    run = list(islice(remaining, 1000))
+    if form == "csv":
+        _write(csv_header())
+    while run:
+        if form == "csv" and sys.stdout.isatty():
+            run = [player | {"player_id": printable(player["player_id"])} for player in run]
+        _write(propensity_csv(run) if form == "csv" else json_lines(run))
+        run = list(islice(remaining, 1000))
+
+
+def write_players(
+    title: str, players: Sequence[Propensity], form: str, *, by_week: bool = False
+) -> None:
+    if form != "table":
+        return export_players(players, form)
+    first = Column("week up to" if by_week else "player", overflow="fold")
+    figures = _figures("messages", "toxic", "propensity", "lower bound", "unassessed")
+    rows = [
+        (
+            moment(player["until"]) if by_week else player["player_id"],
+            f"{player['messages']:,}",
+            f"{player['toxic_messages']:,}",
+            _percent(player["propensity"]),
+            _percent(player["lower_bound"]),
+            f"{player['unassessed']:,}",
+            ", ".join(f"{name} {count:,}" for name, count in _by_count(player["categories"])),
+        )
+        for player in players
+    ]
+    return _show(title, [first, *figures, Column("offences", overflow="fold")], rows)
+
+
+def write_histogram(summary: Summary, min_messages: int, form: str) -> None:
+    bins = summary["histogram"]
+    if form != "table":
+        return _export(("low", "high", "players"), bins, form)
+    rows = [(f"{one['low']:.0%} to {one['high']:.0%}", one["players"]) for one in bins]
+    title = f"Players with {min_messages} or more messages, {week(summary['until'])}"
+    return _show_bars(title, "propensity", "players", rows)
+
+
+def write_categories(summary: Summary, form: str) -> None:
+    counts = _by_count(summary["categories"])
+    if form != "table":
+        records = [{"category": name, "toxic_messages": count} for name, count in counts]
+        return _export(("category", "toxic_messages"), records, form)
+    title = (
+        f"{summary['toxic_messages']:,} of {summary['messages']:,} messages were toxic, "
+        f"{week(summary['until'])}"
+    )
+    return _show_bars(title, "category", "toxic messages", counts)
+
+
+def _export(columns: Sequence[str], records: Sequence[Mapping[str, Any]], form: str) -> None:
+    if form == "jsonl":
+        return _write(json_lines(records))
+    rows = (
+        [as_text(printable(cell)) if isinstance(cell, str) else cell for cell in record.values()]
+        for record in records
+    )
+    return _write(csv_header(columns) + csv_lines(rows))
+
+
+def _write(data: bytes) -> None:
+    sys.stdout.buffer.write(data)
+    sys.stdout.flush()
+
+
+def _show_bars(title: str, name: str, unit: str, counts: Sequence[tuple[str, int]]) -> None:
+    most = max([1, *(count for _, count in counts)])
+    rows = [(label, f"{count:,}", "█" * -(-count * _BAR // most)) for label, count in counts]
+    _show(title, [Column(name), *_figures(unit), Column()], rows)
+
+
+def _show(title: str, columns: Sequence[Column], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for row in rows:
+        # Text, since rich would read markup in a plain string.
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    # In a pipe, an id should stay on one line.
+    console = Console(width=None if sys.stdout.isatty() else 2000)
+    console.print(Text(printable(title), style="bold"), end="\n\n")
+    console.print(table)
+
+
+def _figures(*names: str) -> list[Column]:
+    return [Column(name, justify="right", overflow="fold") for name in names]
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def _by_count(categories: Mapping[str, int]) -> list[tuple[str, int]]:
+    return sorted(categories.items(), key=lambda pair: (-pair[1], pair[0]))

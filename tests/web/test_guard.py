@@ -1,0 +1,109 @@
+import asyncio
+import logging
+
+import pytest
+
+from stream_app.domain.errors import UserError
+from stream_app.web.routes import ROUTES
+from stream_app.web.server import serving
+from stream_app.web.settings import WebSettings
+from tests.support.memory_worker import history, memory_pair
+
+TOKENS = {scope: [f"{scope}-0123456789abcdef"] for scope in ("moderate", "read", "correct")}
+# Spelled out, so that a change of a route's scope has to be made twice.
+ALLOWED = {
+    ("POST", "/v1/moderate"): {"moderate"},
+    ("POST", "/v1/trials"): {"read", "correct"},
+    ("GET", "/v1/verdicts"): {"read", "correct"},
+    ("GET", "/v1/propensity"): {"read", "correct"},
+    ("GET", "/v1/propensity/summary"): {"read", "correct"},
+    ("GET", "/v1/propensity/trend"): {"read", "correct"},
+    ("GET", "/v1/players/{player_id}/propensity"): {"read", "correct"},
+    ("POST", "/v1/corrections"): {"correct"},
+    ("DELETE", "/v1/players/{player_id}"): {"correct"},
+    ("GET", "/v1/players/{player_id}/erasure"): {"correct"},
+}
+
+
+async def status(pair, method, path, headers):
+    async with pair.request(method, path.format(player_id="a"), headers=headers) as response:
+        return response.status
+
+
+@pytest.mark.parametrize(
+    "address",
+    [{"host": "0.0.0.0"}, {"host": "::"}, {"host": ""}, {"advertised_url": "worker.test:6066"}],
+)
+def test_beyond_loopback_a_worker_needs_tokens(address):
+    with pytest.raises(UserError, match="needs tokens"):
+        WebSettings(**address, tokens={"read": []})
+    assert "0123" not in repr(WebSettings(**address, tokens=TOKENS))
+
+
+@pytest.mark.parametrize("token", ["", "secret", "a secret with spaces in it"])
+def test_a_weak_token_is_refused(token):
+    with pytest.raises(UserError, match="16 or more"):
+        WebSettings(tokens={"read": [token]})
+
+
+async def test_a_busy_port_is_named(pair):
+    with pytest.raises(UserError, match="another --port"):
+        async with serving(pair.first, WebSettings(port=int(pair.url.rpartition(":")[2]))):
+            pass
+
+
+async def test_each_token_opens_its_own_routes_alone():
+    assert {(r.method, r.path) for r in ROUTES if r.path.startswith("/v1")} == set(ALLOWED)
+    async with memory_pair(TOKENS) as pair:
+        for (method, path), scopes in ALLOWED.items():
+            for header in ({}, {"Authorization": "Bearer "}, {"Authorization": "Bearer é"}):
+                assert await status(pair, method, path, header) == 401
+            for scope, (token,) in TOKENS.items():
+                got = await status(pair, method, path, {"Authorization": f"Bearer {token}"})
+                assert got in ((200, 400) if scope in scopes else (403,)), (path, scope)
+        for path in ("/", "/healthz", "/readyz", "/metrics"):
+            assert await status(pair, "GET", path, {"Host": "worker.test"}) == 200
+
+
+async def test_commands_send_their_token():
+    async with memory_pair(TOKENS) as pair:
+        pair.records += history("a", 1, 2)
+        assert "MATCHWARDEN_TOKEN" in (await pair.run("propensity", "a")).stderr
+        reader = {"MATCHWARDEN_TOKEN": TOKENS["read"][0]}
+        assert "50.0%" in (await pair.run("propensity", "a", env=reader)).stdout
+        refused = await pair.run("erase", "a", env=reader)
+        assert refused.exit_code == 1 and "needs a correct token" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "rebound.test:6066", "Sec-Fetch-Site": "same-origin"},
+        {"Host": "localhost.rebound.test"},
+        {"Origin": "https://other.test"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
+    ],
+    ids=str,
+)
+async def test_other_origins_are_refused(pair, headers):
+    for method, path in ALLOWED:
+        assert await status(pair, method, path, headers) == 403
+    assert pair.records == []
+
+
+async def test_its_own_origin_is_served_under_any_loopback_name(pair):
+    for host in ("localhost:8000", "127.0.0.1", "[::1]:6066"):
+        headers = {"Host": host, "Origin": f"http://{host}"}
+        assert await status(pair, "GET", "/v1/propensity", headers) == 200
+
+
+async def test_a_malformed_request_is_not_quoted_in_the_log(pair, caplog):
+    caplog.set_level(logging.DEBUG)
+    reader, writer = await asyncio.open_connection(*pair.url[7:].split(":"))
+    writer.write(b"GET / HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer SECRET\x01\r\n\r\n")
+    assert b" 400 " in await reader.readline()
+    writer.close()
+    assert "SECRET" not in caplog.text
