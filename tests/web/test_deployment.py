@@ -1,0 +1,143 @@
+"""Backends, moderators, analysts and operators, on two real workers and Apache Kafka."""
+
+import json
+import subprocess
+import sys
+from collections import Counter
+from contextlib import closing, suppress
+from http.client import HTTPConnection
+
+import pytest
+from click.testing import CliRunner
+from playwright.async_api import expect
+
+from stream_app.cli.main import main
+from stream_app.local.child import Child, free_port
+from stream_app.web.inputs import player_path
+from tests.support.browser import answer, console
+from tests.support.cluster import INSULT, ROOT, Deployment, counts_of, event, eventually
+from tests.support.memory_worker import HOSTILE_IDS
+
+
+@pytest.fixture(scope="module")
+def two(broker, tmp_path_factory):
+    with Deployment(broker.address, tmp_path_factory.mktemp("web"), partitions=4) as deployment:
+        workers = [deployment.start_worker(wait=False) for _ in range(2)]
+
+        def owns_some(worker):
+            partitions = ({"Matchwarden-Partitions": f"players {n}"} for n in range(4))
+            return any(_answers(worker, headers) for headers in partitions)
+
+        eventually(lambda: all(map(owns_some, workers)), "both workers to own partitions")
+        yield deployment
+
+
+def _answers(worker, headers):
+    with closing(HTTPConnection("127.0.0.1", worker.port)) as peer, suppress(OSError):
+        peer.request("GET", "/v1/verdicts", headers=headers)
+        return peer.getresponse().status == 200
+    return False
+
+
+def run(worker, *arguments):
+    result = CliRunner().invoke(main, [*arguments, "--url", worker.url], catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    return result.stdout
+
+
+def example(name, *arguments):
+    return [sys.executable, ROOT / "examples" / f"{name}.py", *arguments]
+
+
+def test_either_worker_answers_for_any_id_and_a_retry_counts_once(two):
+    events = [event(1, INSULT, match_id=name, player_id=name) for name in HOSTILE_IDS]
+    for worker in two.workers:
+        for one in events:
+            verdict = worker.ask("/v1/moderate", one)
+            assert verdict["toxic"] and "evidence" not in verdict
+    two.settle()
+    recount = two.recount()
+    for worker in two.workers:
+        export = run(worker, "propensity", "--format", "jsonl").split("\n")[:-1]
+        assert counts_of(map(json.loads, export)) == recount
+        summary = worker.ask("/v1/propensity/summary")
+        offences = sum((Counter(counts["categories"]) for counts in recount.values()), Counter())
+        assert (summary["players"], summary["categories"]) == (len(recount), offences)
+        ranked = worker.ask("/v1/propensity?min_messages=1")["players"]
+        assert counts_of(ranked) == recount
+        for name in HOSTILE_IDS:
+            week = worker.ask(f"{player_path(name)}/propensity")
+            assert (week["player_id"], week["messages"], week["toxic_messages"]) == (name, 1, 1)
+
+
+async def test_decisions_in_the_console_count_once_and_become_labels(two, tmp_path):
+    first, second = two.workers
+    for number, text in enumerate(["good luck", f"🙂 {INSULT}", f"{INSULT} again"]):
+        first.ask("/v1/moderate", event(number, text, match_id="review", player_id="kit/..?"))
+    async with console(second.url) as page:
+        await page.goto(second.url)
+        await page.locator(".judged", has_text="again").get_by_role("link").click()
+        await expect(page.locator(".tile strong").first).to_have_text("66.7%")
+        await page.get_by_role("button", name="Overturn").first.click()
+        await answer(page, "Your name", "Kim")
+        await expect(page.locator(".tile strong").first).to_have_text("33.3%")
+        await page.get_by_role("button", name="Confirm").last.click()
+        await expect(page.locator(".case.confirmed")).to_have_count(1)
+
+        await page.get_by_role("link", name="Try a conversation").click()
+        await page.get_by_label("Conversation").fill(f"A: hello\nB: {INSULT}")
+        await page.get_by_role("button", name="Judge").click()
+        await expect(page.locator(".tried.toxic .sender")).to_have_text(["B"])
+
+    corrections = [record for record in two.read("verdicts") if record["kind"] == "correction"]
+    assert [(one["toxic"], one["moderator"]) for one in corrections] == [
+        (False, "Kim"),
+        (True, "Kim"),
+    ]
+    for worker in two.workers:
+        worker.ask("/v1/corrections", corrections[0])
+        assert worker.propensity("kit/..?")["toxic_messages"] == 1
+    assert first.propensity("B")["messages"] == 0
+    (labels := tmp_path / "labels.jsonl").write_text(run(first, "labels"))
+    assert [json.loads(row)["label"] for row in labels.read_text().splitlines()] == [None, 1, 0]
+    assert CliRunner().invoke(main, ["evaluate", str(labels)]).exit_code == 0
+
+
+def test_erase_leaves_no_trace_of_the_player(two):
+    first, second = two.workers
+    name = "../gone 🙂"
+    for number in range(8):
+        first.ask("/v1/moderate", event(1, "my secret", match_id=f"e{number}", player_id=name))
+        first.ask("/v1/moderate", event(2, INSULT, match_id=f"e{number}", player_id=f"e{number}"))
+    two.settle()
+
+    def evidence():
+        return json.dumps(second.ask("/v1/verdicts?limit=200"))
+
+    assert evidence().count("my secret") == first.propensity(name)["messages"] == 8
+    assert "your own chat topic" in run(second, "erase", name)
+    assert evidence().count("my secret") == first.propensity(name)["messages"] == 0
+
+
+def test_the_examples_work(two, broker, tmp_path):
+    producer = example("producer", broker.address, "example", "ana", two.chat)
+    subprocess.run(producer, input="good luck all\n", text=True, check=True)
+
+    def before_delivery(url):
+        command = example("before_delivery", url, "example", "bo", INSULT)
+        return subprocess.run(command, text=True, capture_output=True)
+
+    judged = before_delivery(two.workers[0].url)
+    assert judged.stdout.startswith(("deliver", "withhold")) and "idiot" not in judged.stdout
+    unjudged = before_delivery(f"http://127.0.0.1:{free_port()}")
+    assert (unjudged.returncode, unjudged.stdout) == (1, "") and "hold the line" in unjudged.stderr
+
+    for text in ("said twice", "said twice", "the end"):
+        two.workers[1].ask("/v1/moderate", event(text, text, match_id="example", player_id="cy"))
+    consumer = Child(example("consumer", broker.address, two.topic("verdicts")), tmp_path / "log")
+    try:
+        for deed in ("deliver 'good luck all' from 'ana'", "deliver 'the end' from 'cy'"):
+            eventually(lambda deed=deed: deed in consumer.log.read_text(), deed)
+        assert consumer.log.read_text().count("said twice") == 1
+    finally:
+        consumer.kill()
