@@ -62,10 +62,10 @@ class Tagger:
         lines = [(text, words) for text in texts if (words := tagged_words(text))]
         if lines:
             lines.sort(key=lambda line: -len(line[1]))
-            words = [(text, word) for text, words in lines for word in words]
-            features = np.array([self._features(word.text[:_WORD_LENGTH]) for _, word in words])
+            placed = [(text, word) for text, words in lines for word in words]
+            features = np.array([self._features(word.text[:_WORD_LENGTH]) for _, word in placed])
             tags = self._decode(features, _Lines([len(words) for _, words in lines]))
-            for (text, word), tag in zip(words, tags.tolist(), strict=True):
+            for (text, word), tag in zip(placed, tags.tolist(), strict=True):
                 if tag:
                     spans[text].append((word.start, word.end, TAGS[tag]))
         return spans
@@ -100,7 +100,8 @@ class Tagger:
         units = recurrent.shape[1]
         inputs = vectors @ self._weights["lstm_input"] + self._weights["lstm_bias"][:, None]
         states = np.empty((2, len(vectors), units), np.float32)
-        hidden = cell = np.zeros((2, len(lines.lengths), units), np.float32)
+        hidden: NDArray[np.floating[Any]] = np.zeros((2, len(lines.lengths), units), np.float32)
+        cell = hidden
         direction, stride = np.array([[0], [1]]), np.array([[1], [-1]])
         places = np.stack([lines.first, lines.last])
         for count in lines.reach:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +10,8 @@ from stream_app.domain.errors import UserError
 from stream_app.domain.events import match_key
 from stream_app.domain.verdicts import Tag
 from stream_app.inference.tagger_words import TAGS, tagged_words
-from stream_app.offline.chatlog import LogOptions, read_log
-from stream_app.offline.rows import BadRow
 from stream_app.training.corpora import is_dev, read_rows
+from stream_app.training.logs import whole_log
 from stream_app.training.recipes import Run
 
 _CONDA_LEXICON = "conda/lexicon_refined_1209.csv"
@@ -41,7 +39,7 @@ class TaggedLine(NamedTuple):
 def tagged_lines(run: Run) -> tuple[list[TaggedLine], list[TaggedLine]]:
     """The training lines and the dev lines."""
     if run.log:
-        return _from_log(run.log, run.log_options or LogOptions())
+        return _from_log(run.log, run)
     train, valid = (_from_conda(run.corpora(), part) for part in ("train", "valid"))
     # The service is sent single messages, so those are what it is measured on.
     return train, [line for line in valid if "[SEPA]" not in line.text]
@@ -69,7 +67,9 @@ def f1_scores(lines: Sequence[TaggedLine], found: Sequence[list[Tag]]) -> dict[s
     named: Counter[str] = Counter()
     for line, tags in zip(lines, found, strict=True):
         true = Counter(line.tagged)
-        given = Counter((_typed(line.text, tag["start"], tag["end"]), tag["tag"]) for tag in tags)
+        given = Counter[tuple[str, str]](
+            (_typed(line.text, tag["start"], tag["end"]), tag["tag"]) for tag in tags
+        )
         right.update(tag for _, tag in (true & given).elements())
         named.update(tag for _, tag in (true + given).elements())
     used = {tag for line in lines for _, tag in line.tagged}
@@ -92,13 +92,10 @@ def _from_conda(data: Path, part: str) -> list[TaggedLine]:
     ]
 
 
-def _from_log(path: Path, options: LogOptions) -> tuple[list[TaggedLine], list[TaggedLine]]:
+def _from_log(path: Path, run: Run) -> tuple[list[TaggedLine], list[TaggedLine]]:
     train: list[TaggedLine] = []
     dev: list[TaggedLine] = []
-    # Times play no part in tagging, so a log needs none.
-    for row in read_log(path, replace(options, start=options.start or 10**12), ("tags",)):
-        if isinstance(row, BadRow):
-            raise UserError(f"{path}, {row}")
+    for row in whole_log(path, run, ("tags",)):
         event, tagged = row.event, []
         for entry in str(row.extras.get("tags") or "").split():
             token = _LOG_TOKEN.fullmatch(entry)

@@ -1,0 +1,1 @@
+"""Proactive, context-aware classification (Schurger-Foy et al. 2025)."""
