@@ -5,7 +5,9 @@ from pathlib import Path
 
 import click
 
+from stream_app.cli.log_options import log_options
 from stream_app.cli.options import option
+from stream_app.offline.chatlog import LogOptions
 from stream_app.training.recipes import Run, train
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -23,6 +25,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change a recipe's key.")
 @option("--device", default="cpu", help="cpu, cuda or cuda:N.")
 @option("--threads", type=click.IntRange(min=1), default=1, help="CPU threads.")
+@log_options
 def command(
     recipe: str,
     data: Path | None,
@@ -34,6 +37,7 @@ def command(
     overrides: tuple[str, ...],
     device: str,
     threads: int,
+    log_options: LogOptions,
 ) -> None:
     """Train a model from RECIPE: a TOML file, or the name of a shipped one.
 
@@ -47,6 +51,7 @@ def command(
         data=data,
         log=log,
         unlabelled=unlabelled,
+        log_options=log_options,
         model=model,
         device=device,
         threads=threads,
