@@ -48,6 +48,6 @@ class Encoder:
     def _load(self, kind: Any, **options: Any) -> Any:
         try:
             return kind.from_pretrained(self.name, trust_remote_code=False, **options)
-        except (OSError, ValueError) as error:
+        except (ImportError, OSError, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise UserError(f"encoder: cannot load {self.name}: {cause}") from None
