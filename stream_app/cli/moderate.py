@@ -14,6 +14,7 @@ from stream_app.domain.escaping import json_lines
 from stream_app.inference.moderator import ModeratorSettings, load_moderator
 from stream_app.offline.batches import Batches
 from stream_app.offline.chatlog import LogOptions, read_log
+from stream_app.offline.lines import name_of
 from stream_app.offline.moderation import utterances
 
 _BATCH = 2048
@@ -41,3 +42,5 @@ def command(file: Path, log_options: LogOptions, moderator: ModeratorSettings) -
         rows = progress.good_rows(read_log(file, log_options, on_idle=batches.flush))
         batches.consume(utterances(row.event for row in rows))
     progress.fail_on_bad_rows()
+    if not progress.done:
+        progress.note(f"{name_of(file)} holds no chat")

@@ -2,6 +2,7 @@
 
 import marshal
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -29,7 +30,8 @@ from stream_app.offline.times import MAX_CLOCK_MS, DateOrder, TimeReader
 __all__ = ["BadRow", "LogOptions", "Row", "read_log", "tidy_ids"]
 
 _IDS = ("message_id", "match_id", "player_id", "team", "channel", "game")
-_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
+# How a spreadsheet saves a number of 12 digits or more, such as a Steam id.
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+[1-9]\d")
 # When this many rows need an option before any can be read, the file needs it.
 _PATIENCE = 20
 
@@ -139,11 +141,12 @@ class _EventReader:
         return self._options.start + (time or 0)
 
     def _derived_id(self, event: Event, time: int | None) -> str:
-        """From what the row says, not where it stands or when it is replayed.
+        """From what the row says, not where it stands, how it was saved or when it is replayed.
 
-        Counts in the tables depend on this, so it never changes.
+        A log that was replayed once must count once for ever, so this never changes.
         """
-        said = [event.game, event.match_id, event.player_id, event.channel, time, event.text]
+        text = unicodedata.normalize("NFC", " ".join(event.text.split()))
+        said = [event.game, event.match_id, event.player_id, time, text]
         key = fingerprint(orjson.dumps(said))
         twins = self._tally.add(key)
         return f"{key.hex()}-{twins}" if twins else key.hex()

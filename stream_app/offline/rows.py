@@ -153,6 +153,6 @@ def _csv_rows(lines: _Lines, header: Header, spaced: bool) -> Iterator[RawRow | 
                 taken.clear()
         if len(cells) < width or any(cells[len(names) :]):
             hint = ": quote any text that holds the separator" if len(cells) > width else ""
-            yield BadRow(number, f"{len(cells)} cells where the header has {width}{hint}")
+            yield BadRow(number, f"the header has {width} cells and this row {len(cells)}{hint}")
         elif cells != names:  # Files that were joined end to end repeat their header.
             yield RawRow(number, header, cells)

@@ -15,10 +15,11 @@ MAX_CLOCK_MS = 7 * 24 * 3_600_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
+_SPREADSHEET_DAY_0 = datetime(1899, 12, 30)
 _YEAR_2000 = 946_684_800
 _NUMBER = re.compile(r"[+-]?\d{1,20}(\.\d*)?")
 _EXPONENT = re.compile(r"[+-]?\d(?:\.(\d+))?[eE][+-]?\d\d?")
-_WITH_UNIT = re.compile(r"([+-]?\d{1,20}(?:\.\d*)?) ?(ms|s)")
+_WITH_UNIT = re.compile(r"([+-]?\d{1,20}(?:[.,]\d*)?) ?(ms|s|d)")
 _CLOCK = re.compile(r"(-?)(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
 _COMMA_DECIMAL = re.compile(r"-?(\d{1,20}|\d{1,3}([. ]\d{3}){1,6}),\d+")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([, ]\d{3}){1,6}(\.\d+)?")
@@ -37,20 +38,31 @@ class TimeReader:
 
     def __init__(self, date_order: DateOrder | None = None) -> None:
         self._date_order = date_order
+        self._has_clocks = False
 
     def read(self, value: object, *, decimal_comma: bool = False) -> int:
         try:
             if type(value) is int or type(value) is float:
-                return _from_number(value)
+                return self._from_bare(value)
             if type(value) is str and len(value) < 100:
                 if _NUMBER.fullmatch(value) and not _COMPACT_DATE.fullmatch(value):
-                    return _from_number(float(value))
+                    return self._from_bare(float(value))
                 return self._from_text(" ".join(value.split()).replace("−", "-"), decimal_comma)
         except (ValueError, OverflowError):
             pass
         if value is None or value == "":
             raise UserError("sent_at is empty")
         raise UserError(f"sent_at {str(value)[:40]!r} is not a date, an epoch time or a clock")
+
+    def _from_bare(self, number: float) -> int:
+        # These are the years 2009 to 2036 in a spreadsheet, and no match starts 11 hours in.
+        if not self._has_clocks and 40_000 < number < 50_000:
+            raise OptionNeededError(
+                f"sent_at {number} could be a spreadsheet's date or a clock in seconds: "
+                "add --column 'sent_at={HEADER}d' or --column 'sent_at={HEADER}s'"
+            )
+        self._has_clocks |= number < _YEAR_2000
+        return _from_number(number)
 
     def _from_text(self, text: str, decimal_comma: bool) -> int:
         if text[4:5] == "-":
@@ -63,7 +75,10 @@ class TimeReader:
             seconds = minutes * 60 + float(clock[4].replace(",", "."))
             return _from_number(-seconds if clock[1] else seconds)
         if unit := _WITH_UNIT.fullmatch(text):
-            return _from_number(float(unit[1]) / (1000 if unit[2] == "ms" else 1))
+            number = float(unit[1].replace(",", "."))
+            if unit[2] == "d":
+                return _since_epoch(_SPREADSHEET_DAY_0 + timedelta(seconds=round(number * 86_400)))
+            return _from_number(number / 1000 if unit[2] == "ms" else number)
         if exponent := _EXPONENT.fullmatch(text):
             if float(text) >= _YEAR_2000 and len(exponent[1] or "") < 9:
                 raise UserError(f"sent_at {text} was rounded by a spreadsheet: save it as text")
@@ -72,9 +87,9 @@ class TimeReader:
         if _COMMA_DECIMAL.fullmatch(text):
             if grouped and not decimal_comma:
                 raise UserError(f"sent_at {text} could have a decimal or a thousands comma")
-            return _from_number(float(re.sub("[. ]", "", text).replace(",", ".")))
+            return self._from_bare(float(re.sub("[. ]", "", text).replace(",", ".")))
         if grouped or (_NUMBER.fullmatch(text) and not _COMPACT_DATE.fullmatch(text)):
-            return _from_number(float(re.sub("[, ]", "", text)))
+            return self._from_bare(float(re.sub("[, ]", "", text)))
         return self._from_date(text)
 
     def _from_date(self, text: str) -> int:
