@@ -122,7 +122,7 @@ def _answer(source: FromWorker | FromFile, question: _Question) -> None:
         output.write_categories(source.summary(weeks_ago, least), form)
     elif form == "table" or question.top or question.category:
         ranking = source.ranking(weeks_ago, least, question.top or _TOP, question.category)
-        title = f"Ranked by {question.category or 'toxic messages'}, "
+        title = f"Ranked by the lower bound of the {question.category or 'toxic'} share, "
         output.write_players(title + output.week(ranking["until"]), ranking["players"], form)
         if not ranking["players"]:
             who = f"Nobody with {question.category} offences" if question.category else "Nobody"

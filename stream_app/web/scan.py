@@ -1,6 +1,7 @@
 """Reading every player of some partitions without holding up verdicts."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Sequence
 
 from aiohttp import web
@@ -9,7 +10,8 @@ from stream_app.domain.propensity import Propensity
 from stream_app.web.call import Call
 
 # A verdict takes many turns of the event loop, so merely yielding would put a run before each.
-_REST_S = 0.001
+# A scan rests for as long as its run took, up to this.
+_LONGEST_REST_S = 0.02
 
 # Scans take turns, so that ten of them slow verdicts no more than one does.
 TURN = web.AppKey("turn", asyncio.Lock)
@@ -18,8 +20,11 @@ TURN = web.AppKey("turn", asyncio.Lock)
 async def scan(
     call: Call, partitions: Sequence[int], until: int, min_messages: int
 ) -> AsyncIterator[list[Propensity]]:
+    started = time.thread_time()
     for partition in partitions:
         async for run in call.worker.propensities(partition, until, min_messages):
             yield run
+            rest = min(time.thread_time() - started, _LONGEST_REST_S)
             async with call.request.app[TURN]:
-                await asyncio.sleep(_REST_S)
+                await asyncio.sleep(rest)
+            started = time.thread_time()

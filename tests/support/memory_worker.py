@@ -5,8 +5,10 @@ import zlib
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import aiohttp
+from click.testing import CliRunner
 from yarl import URL
 
+from stream_app.cli.main import main
 from stream_app.clock import now_ms
 from stream_app.domain.events import message_digest
 from stream_app.domain.worker import UnavailableError, UnknownMessageError
@@ -196,10 +198,6 @@ class Pair:
 
     async def run(self, *arguments, **options):
         """A command, as `matchwarden ARGUMENTS --url URL`."""
-        from click.testing import CliRunner
-
-        from stream_app.cli.main import main
-
         line = [*map(str, arguments), "--url", self.url]
         invoke = CliRunner().invoke
         return await asyncio.to_thread(invoke, main, line, catch_exceptions=False, **options)

@@ -32,6 +32,8 @@ async function request(path, options) {
     const { error } = await response.json().catch(() => ({ error: response.statusText }));
     if (response.status === 503 && attempt++ < ATTEMPTS) {
       await sleep(1000);
+    } else if (token !== sessionStorage.getItem("token")) {
+      continue; // Another request has got a new token meanwhile.
     } else if (response.status === 401 || (response.status === 403 && token)) {
       const unknown = token ? "That token is not known." : "Enter a read or correct token.";
       if (!(await askForToken(response.status === 401 ? unknown : error))) {

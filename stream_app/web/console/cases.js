@@ -98,6 +98,12 @@ export function card({ verdict, correction, state }) {
   return element;
 }
 
+/** The API lists lines that were judged in one batch in no particular order. */
+export const newestFirst = (cases) =>
+  [...Map.groupBy(cases, (one) => one.verdict?.judged_at ?? one).values()].flatMap((batch) =>
+    batch.sort((a, b) => b.verdict.sent_at - a.verdict.sent_at),
+  );
+
 /** The cases of a query that pass `keep`, a page at a time. */
 export async function caseList(query, signal, whenEmpty, keep = () => true) {
   const list = h(".cases");
@@ -108,7 +114,7 @@ export async function caseList(query, signal, whenEmpty, keep = () => true) {
     const wanted = list.childElementCount + PAGE;
     do {
       const page = await get("v1/verdicts", { ...query, before, limit: PAGE }, signal);
-      list.append(...page.cases.filter(keep).map(card));
+      list.append(...newestFirst(page.cases).filter(keep).map(card));
       before = page.next;
     } while (before && list.childElementCount < wanted);
     more.hidden = !before;

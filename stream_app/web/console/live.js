@@ -1,7 +1,7 @@
 // The latest flagged lines.
 
 import { get, sleep } from "./api.js";
-import { card } from "./cases.js";
+import { card, newestFirst } from "./cases.js";
 import { empty, h, heading } from "./dom.js";
 import { report } from "./shell.js";
 
@@ -33,7 +33,7 @@ export async function live(page, _query, signal) {
       if (!document.hidden) {
         const { cases } = await get("v1/verdicts", { limit: 30 }, signal);
         if (status.dataset.state === "Reconnecting") report(null);
-        if (!held()) draw(cases);
+        if (!held()) draw(newestFirst(cases));
         label(held() ? "Paused while you read" : "Live");
       }
     } catch (error) {

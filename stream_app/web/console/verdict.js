@@ -1,6 +1,6 @@
 // The parts of a verdict that every view shows alike.
 
-import { categoryName, foreign, h, printable } from "./dom.js";
+import { categoryName, h, printable } from "./dom.js";
 
 const GRAVE = new Set(["hate", "threat", "self_harm_incitement", "sexual"]);
 const ACTIONS = { allow: "Allowed", mask: "Masked", block: "Blocked" };
@@ -30,9 +30,8 @@ export const chips = (verdict) => [
   !verdict.assessed && h("span.chip.plain", {}, "not assessed"),
 ];
 
-export const grounds = (verdict) =>
-  h(
-    "span.grounds",
-    { title: `Model ${verdict.model}, policy ${verdict.policy}` },
-    foreign([`toxicity ${verdict.toxicity.toFixed(2)}`, ...verdict.reasons].join(" · ")),
-  );
+export function grounds({ toxicity, reasons, offences, model, policy }) {
+  const others = reasons.filter((reason) => !offences.includes(reason)).map(categoryName);
+  const text = [`toxicity ${toxicity.toFixed(2)}`, ...others].join(" · ");
+  return h("span.grounds", { title: `Model ${model}, policy ${policy}` }, text);
+}
