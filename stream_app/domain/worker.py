@@ -44,6 +44,11 @@ class Case(TypedDict):
 
 
 class Worker(Protocol):
+    @property
+    def moderate_timeout(self) -> float:
+        """Seconds after which `moderate` gives up."""
+        ...
+
     def health(self) -> str | None:
         """Why the worker is not making progress, or None."""
         ...

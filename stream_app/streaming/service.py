@@ -64,6 +64,7 @@ class Service:
         self._requests = judge.requests
         self._judging = judging
         self._settings = settings
+        self.moderate_timeout = settings.moderate_timeout
 
     def health(self) -> str | None:
         seconds, what = self._consumer.stall()
@@ -107,7 +108,7 @@ class Service:
         return self._pipeline.player_partition(player_id)
 
     async def moderate(self, event: Event) -> Verdict:
-        pipeline, timeout, now = self._pipeline, self._settings.moderate_timeout, now_ms()
+        pipeline, timeout, now = self._pipeline, self.moderate_timeout, now_ms()
         to = (pipeline.kafka.admitted, self.match_partition(event))
         self._shard(pipeline.contexts, to[1])
         waiting_since = self._consumer.waiting_since(*to) or now
