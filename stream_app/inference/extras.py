@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from stream_app.domain.errors import UserError
 
-_TRAIN_EXTRA = {"gensim", "onnx", "safetensors", "scipy", "sklearn", "torch", "transformers"}
+_TRAIN_EXTRA = {"gensim", "onnx", "scipy", "sklearn", "torch", "transformers"}
 
 
 @contextmanager

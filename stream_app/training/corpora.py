@@ -81,7 +81,8 @@ def lol(data: Path) -> list[ChatLine]:
     columns = ("message", "association_to_offender", "time", "chatlog_id", "champion_name", "label")
     rows = read_rows(data, "lol/chatlogs_english.csv", *columns, delimiter=";")
     for index, row in enumerate(rows):
-        match = row["chatlog_id"].removesuffix(".0")
+        if not (match := row["chatlog_id"].removesuffix(".0")):
+            continue
         team = "enemy" if row["association_to_offender"] == "enemy" else "ally"
         hours, minutes, seconds = map(int, row["time"].split(":"))
         clock = hours * 3600 + minutes * 60 + seconds
@@ -108,11 +109,12 @@ def dota_unlabelled(data: Path) -> list[ChatLine]:
 
 def dota_fesalbon(data: Path) -> list[ChatLine]:
     """The matches of `dota_unlabelled` that Fesalbon labelled lines of: 1 is mild, 2 toxic."""
-    rows = read_rows(data, "dota_fesalbon/tagged-data.csv", "match", "time", "slot", "target")
+    columns = ("match", "time", "slot", "text")
+    rows = read_rows(data, "dota_fesalbon/tagged-data.csv", *columns, "target")
     labels = {_moment(row): row["target"] for row in rows}
     matches = {row["match"] for row in rows}
     name = "dota_unlabelled/dota2_chat_messages_sample.csv"
-    rows = read_rows(data, name, "match", "time", "slot", "text")
+    rows = read_rows(data, name, *columns)
     return _gosu([row for row in rows if row["match"] in matches], labels)
 
 
@@ -129,7 +131,7 @@ def with_context(lines: Iterable[ChatLine]) -> Iterator[tuple[Utterance, ChatLin
         yield admit(line.event, kept.setdefault(line.event.match_id, [])), line
 
 
-def _gosu(rows: list[dict[str, str]], labels: dict[tuple[str, str, str], str]) -> list[ChatLine]:
+def _gosu(rows: list[dict[str, str]], labels: dict[tuple[str, ...], str]) -> list[ChatLine]:
     lines = []
     for index, row in enumerate(rows):
         match, label = row["match"], labels.get(_moment(row))
@@ -139,8 +141,8 @@ def _gosu(rows: list[dict[str, str]], labels: dict[tuple[str, str, str], str]) -
     return _in_order(lines)
 
 
-def _moment(row: dict[str, str]) -> tuple[str, str, str]:
-    return row["match"], row["slot"], f"{float(row['time']):.1f}"
+def _moment(row: dict[str, str]) -> tuple[str, ...]:
+    return row["match"], row["slot"], f"{float(row['time']):.1f}", row["text"].strip()
 
 
 def _dota(index: int | str, match: str, slot: str, text: str, clock: float | str) -> Event:

@@ -1,0 +1,113 @@
+"""The two networks in torch, for training, for export and for the GPU."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from stream_app.inference.conversation.encoding import NOBODY, OTHER
+from stream_app.inference.conversation.layout import HEADS, Shape
+
+# Hides padding from a softmax or a maximum, and still fits in half precision.
+_HIDDEN = -1e4
+_CONTEXT_HEADS = 4
+
+
+class _Block(nn.Module):
+    def __init__(self, shape: Shape, dropout: float) -> None:
+        super().__init__()
+        width, self.heads = shape.width, shape.attention_heads
+        self.attention_norm = nn.LayerNorm(width)
+        self.query_key_value = nn.Linear(width, 3 * width)
+        self.attended = nn.Linear(width, width)
+        # Only the distance between words counts, so a phrase reads the same anywhere in a line.
+        offsets = torch.arange(-shape.window, shape.window + 1.0)
+        sides = torch.tensor([(-1.0) ** head for head in range(self.heads)])[:, None]
+        slopes = 4.0 ** -(torch.arange(self.heads) // 2)[:, None]
+        self.distance_bias = nn.Parameter(-slopes * (offsets - sides).abs())
+        self.feed = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
+        )
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, states: Tensor, padding: Tensor, distances: Tensor) -> Tensor:
+        size = states.shape[2] // self.heads
+        mixed = self.query_key_value(self.attention_norm(states))
+        query, key, value = mixed.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).unbind(0)
+        bias = self.distance_bias[:, distances] + padding[:, None, None, :]
+        weights = (query @ key.transpose(2, 3) * size**-0.5 + bias).softmax(-1)
+        states = states + self.dropout(self.attended((weights @ value).transpose(1, 2).flatten(2)))
+        result: Tensor = states + self.dropout(self.feed(states))
+        return result
+
+
+class LineNetwork(nn.Module):
+    """A transformer over one line's word vectors, which gives a logit for each of HEADS."""
+
+    def __init__(self, shape: Shape, dropout: float = 0) -> None:
+        super().__init__()
+        self.window = shape.window
+        self.entry = nn.Linear(shape.meaning_width + shape.spelling_width, shape.width)
+        self.blocks = nn.ModuleList(_Block(shape, dropout) for _ in range(shape.layers))
+        self.norm = nn.LayerNorm(shape.width)
+        self.heads = nn.Linear(2 * shape.width, len(HEADS))
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, words: Tensor, present: Tensor) -> Tensor:
+        """`words` is lines by words by features, and `present` is 0 where a word is padding."""
+        padding = (1 - present) * _HIDDEN
+        places = torch.arange(words.shape[1], device=words.device)
+        distances = places[None, :] - places[:, None] + self.window
+        states = self.entry(words)
+        for block in self.blocks:
+            states = block(states, padding, distances)
+        states = self.norm(states)
+        # The maximum keeps one word from drowning in a long line.
+        strongest = (states + padding[:, :, None]).max(1).values
+        mean = ((present / present.sum(1, keepdim=True))[:, None, :] @ states).flatten(1)
+        logits: Tensor = self.heads(self.dropout(torch.cat([strongest, mean], 1)))
+        return logits
+
+
+class ContextNetwork(nn.Module):
+    """Attends from a line to the earlier lines and their senders, and gives toxicity's logit."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        width = shape.context_width
+        self.line = nn.Linear(len(HEADS), width)
+        self.earlier = nn.Linear(len(HEADS), width)
+        self.sender = nn.Embedding(OTHER + 1, width)
+        nn.init.normal_(self.sender.weight, std=0.3)
+        self.recency = nn.Parameter(torch.zeros(_CONTEXT_HEADS, shape.context_lines))
+        self.query = nn.Linear(width, _CONTEXT_HEADS * width)
+        self.hidden = nn.Linear((_CONTEXT_HEADS + 1) * width, width)
+        # A weight for each of the line's logits, and a shift.
+        self.blend = nn.Linear(width, len(HEADS) + 1)
+        nn.init.zeros_(self.blend.weight)
+        self.blend.bias.data = functional.one_hot(
+            torch.tensor(HEADS.index("toxicity")), len(HEADS) + 1
+        ).float()
+
+    def forward(self, logits: Tensor, earlier: Tensor, senders: Tensor) -> Tensor:
+        """`earlier` holds the logits of the context's lines, newest first, as `senders` does."""
+        line = self.line(logits.sigmoid()).relu()
+        present = (senders != NOBODY).to(logits.dtype)
+        lines = (self.earlier(earlier.sigmoid()) + self.sender(senders)).relu()
+        query = self.query(line).unflatten(1, (_CONTEXT_HEADS, -1))
+        affinity = query @ lines.transpose(1, 2) * line.shape[1] ** -0.5 + self.recency
+        weights = (affinity + ((1 - present) * _HIDDEN)[:, None, :]).softmax(-1)
+        attended = (weights * present[:, None, :]) @ lines
+        blend = self.blend(self.hidden(torch.cat([line, attended.flatten(1)], 1)).relu())
+        toxicity: Tensor = (blend[:, :-1] * logits).sum(1) + blend[:, -1]
+        return toxicity
+
+
+class Networks(nn.Module):
+    def __init__(self, shape: Shape, dropout: float = 0) -> None:
+        super().__init__()
+        self.lines = LineNetwork(shape, dropout)
+        self.context = ContextNetwork(shape)
+
+    def load(self, weights: dict[str, Tensor]) -> None:
+        """Take the networks' part of a bundle's weights, which hold the word tables too."""
+        self.load_state_dict({name: weights[name] for name in self.state_dict()})

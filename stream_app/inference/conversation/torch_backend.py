@@ -1,0 +1,51 @@
+"""The networks in torch, in half precision on a GPU."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from safetensors.torch import load_file
+
+from stream_app.inference.bundle import Bundle
+from stream_app.inference.conversation.backend import LineInputs
+from stream_app.inference.conversation.encoding import Floats, Integers, Words
+from stream_app.inference.conversation.layout import WEIGHTS, Shape
+from stream_app.inference.conversation.network import Networks
+from stream_app.inference.conversation.scorer import ConversationScorer
+from stream_app.inference.torch_device import one_ahead, open_device, serving_dtype
+
+
+class TorchBackend:
+    word_budget = 32_768
+
+    def __init__(self, bundle: Bundle, device: torch.device, dtype: torch.dtype) -> None:
+        self._device, self._dtype = device, dtype
+        self._networks = Networks(Shape.model_validate(bundle.manifest.settings))
+        self._networks.load(load_file(bundle.file(WEIGHTS)))
+        self._networks.to(device, dtype).eval()
+
+    @torch.inference_mode()
+    def lines(
+        self, encode: Callable[[list[Words]], LineInputs], batches: Sequence[list[Words]]
+    ) -> list[Floats]:
+        # Every batch is queued before any result is fetched, since a fetch waits for the GPU.
+        queued = [
+            self._networks.lines(self._floats(words), self._floats(present))
+            for words, present in one_ahead(encode, batches)
+        ]
+        return [logits.float().cpu().numpy() for logits in queued]
+
+    @torch.inference_mode()
+    def context(self, logits: Floats, earlier: Floats, senders: Integers) -> Floats:
+        tokens = torch.tensor(senders, device=self._device)
+        queued = self._networks.context(self._floats(logits), self._floats(earlier), tokens)
+        toxicity: Floats = queued.float().cpu().numpy()
+        return toxicity
+
+    def _floats(self, array: Floats) -> torch.Tensor:
+        return torch.tensor(array, dtype=self._dtype).to(self._device, non_blocking=True)
+
+
+def load(bundle: Bundle, device: str, threads: int) -> ConversationScorer:
+    opened = open_device(device)
+    torch.set_num_threads(threads)
+    return ConversationScorer(bundle, TorchBackend(bundle, opened, serving_dtype(opened)))

@@ -1,0 +1,1 @@
+"""Training the default model, and adapting it to a studio's labels."""

@@ -1,0 +1,94 @@
+"""Fitting the context network, on the logits of a line network that has finished learning."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor
+from torch.nn import functional
+
+from stream_app.domain.context import Utterance
+from stream_app.inference.conversation.encoding import NOBODY, OTHER, TEAMMATE, senders, words_of
+from stream_app.training.conversation.fitting import platt
+from stream_app.training.conversation.model import Model
+from stream_app.training.loop import Loop, fingerprint
+from stream_app.training.recipes import Run, Settings
+
+
+class ContextFitting(Settings, frozen=True):
+    epochs: PositiveFloat
+    batch_size: PositiveInt
+    learning_rate: PositiveFloat
+
+
+class Judged(NamedTuple):
+    utterance: Utterance
+    toxic: bool
+    weight: float = 1
+
+
+class Conversations:
+    """Labelled utterances as the context network reads them."""
+
+    def __init__(self, model: Model, judged: Sequence[Judged]) -> None:
+        count, device = model.shape.context_lines, model.meanings.device
+        rows: dict[str, int] = {}
+        lines, tokens = [], []
+        for utterance, _, _ in judged:
+            earlier = utterance.context[: -count - 1 : -1]
+            texts = [utterance.event.text, *(line.text for line in earlier)]
+            padding = [NOBODY] * (count - len(earlier))
+            lines.append([rows.setdefault(text, len(rows)) for text in texts] + padding)
+            tokens.append(senders(utterance, count) + padding)
+        self.logits = model.read([words_of(text) for text in rows])
+        self.lines = torch.tensor(lines, device=device)
+        self.senders = torch.tensor(tokens, device=device)
+        self.toxic = torch.tensor([float(each.toxic) for each in judged], device=device)
+        self.weights = torch.tensor([float(each.weight) for each in judged], device=device)
+
+    def toxicity(self, model: Model, batch: list[int] | slice = slice(None)) -> Tensor:
+        logits, tokens = self.logits[self.lines[batch]], self.senders[batch]
+        if model.training:
+            # Many logs name no teams, and every match starts with no context.
+            chance = torch.rand(len(tokens), 1, device=tokens.device)
+            tokens = tokens.masked_fill((chance < 0.3) & (tokens == TEAMMATE), OTHER)
+            tokens = tokens.masked_fill(chance > 0.9, NOBODY)
+        toxicity: Tensor = model.networks.context(logits[:, 0], logits[:, 1:], tokens)
+        return toxicity
+
+
+def fit_context(
+    model: Model, judged: Sequence[Judged], fitting: ContextFitting, seed: int, run: Run
+) -> None:
+    taught = Conversations(model, judged)
+
+    def loss(batch: list[int]) -> Tensor:
+        return functional.binary_cross_entropy_with_logits(
+            taught.toxicity(model, batch), taught.toxic[batch], taught.weights[batch]
+        )
+
+    parts = (taught.logits, taught.lines, taught.senders, taught.toxic, taught.weights)
+    name = fingerprint(model.shape, fitting, seed, [part.sum().item() for part in parts])
+    optimizer = torch.optim.AdamW(
+        model.networks.context.parameters(), fitting.learning_rate, weight_decay=0.05, fused=True
+    )
+    checkpoint = run.work / f"context-{name}.safetensors"
+    model.train()
+    Loop("context", model.networks.context, optimizer, loss, checkpoint, run.say).run(
+        [0] * len(judged), epochs=fitting.epochs, batch_size=fitting.batch_size, seed=seed
+    )
+    model.eval()
+
+
+def calibrate_toxicity(model: Model, judged: Sequence[Judged]) -> Tensor:
+    """Fold in what calibrates toxicity on these held-out lines, and give their probabilities."""
+    held_out = Conversations(model, judged)
+    with torch.no_grad():
+        logits = held_out.toxicity(model)
+    scale, shift = platt(logits, held_out.toxic)
+    blend = model.networks.context.blend
+    blend.weight.data *= scale
+    blend.bias.data *= scale
+    blend.bias.data[-1] += shift
+    return (logits * scale + shift).sigmoid()

@@ -1,0 +1,124 @@
+"""A line with what is known of it. A head that has no label for a line learns nothing from it."""
+
+import re
+from typing import NamedTuple
+
+from stream_app.domain.lexicon import NAME_CALLING, category_of
+from stream_app.inference.conversation.encoding import Words, words_of
+from stream_app.inference.conversation.layout import ASSESSED, GAMES, OFFENCES
+from stream_app.training.corpora import ChatLine
+
+Labels = dict[str, float]
+
+
+class Example(NamedTuple):
+    words: Words
+    labels: Labels
+    weight: float = 1
+
+
+def _phrases(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{pattern})\b")
+
+
+# The game corpora say whether a line is toxic, but not why. These cues guess why, and a head
+# whose cue leaves doubt gets no label.
+_SWEARING = re.compile(r"fuck|shit|bitch|cunt|asshole|\bсук[аи]\b|\b[sc][uy]ka\b|kurw")
+_MILD_SWEARING = _phrases(r"wtf\w*|ffs|omfg|damn\w*|dam+it|hell|crap|fml|af|tf|черт")
+_YOU = _phrases(r"you\w*|u|ur|ya|yo|ты|вы|теб[яе]|вас|вам|тво\w+")
+_ME = _phrases(r"i ' m|im|i am|me|я")
+_CURSE = _phrases(
+    r"f\w{0,3}[kc] (?:you|u|off|ur|your\w*|yo?u\w*)|fu|stfu|gtfo|shut (?:the \w+ )?up|"
+    r"(?:you|u) (?:\w+ )?suck|screw (?:you|u)|(?:piece|pieces|peice) of \w+|eat shit|"
+    r"(?:иди|идите|пош[её]л|пошли) (?:ты |вы )?(?:на ?хуй|в \w+)|заткни\w+|ебало"
+)
+_TAUNT = _phrases(
+    r"e+z+[yi]?|izi|i[sz]i|изи|ез|изич|rekt|cry more|(?:too|so) easy|easy (?:game|mid)"
+)
+_MAYBE_TAUNT = _phrases(r"eas[yi]\w*|cry\w*|mad|salty|owned|l2p|легк\w+|bad|feed\w*|uninstall")
+_DEATH = _phrases(
+    r"die|dies|dead|death|kill\w*|kys+|cancer|suicide|hang|burn|rape\w*|уб[еьи]\w+|с?дох\w*|умр\w+"
+)
+_INCITEMENT = _phrases(r"kys+|kill? (?:your|ur) ?sel\w+|(?:get|of) cancer|go die|убейся|сдохни")
+_SEX = _phrases(
+    r"suck\w*|sex\w*|ass|anal|pussy|penis|balls|mom|mum|mother|sister|ма[мт]\w+|[её]бал"
+)
+_IDENTITY = _phrases(
+    r"gay\w*|homo\w*|black|jew\w*|naz[i1]\w*|hitler|rus+(?:ia\w*|ki\w*)?|peru\w*|pinoy\w*|chin\w+|"
+    r"indi\w+|arab\w*|turk\w*|muslim\w*|wom[ae]n|girls?|autis\w+|ukr\w+|pol(?:ish|ak\w*)|"
+    r"german\w*|french|mexic\w+|bra[sz]il\w*|asian?s?|negr\w+|ге[йи]|рус\w+|укр\w+"
+)
+
+
+def labelled(words: Words, labels: Labels, weight: float = 1) -> Example:
+    """An example, with `profanity` from its words where they settle it."""
+    text, kinds = " ".join(words), set(map(category_of, words))
+    if "profanity" in kinds or _SWEARING.search(text):
+        labels = {"profanity": 1, **labels}
+    elif kinds <= {None} and not _MILD_SWEARING.search(text):
+        labels = {"profanity": 0, **labels}
+    return Example(words, labels, weight)
+
+
+def only(*categories: str) -> Labels:
+    """The labels of a line that has these categories and no other, but perhaps profanity."""
+    labels = {name: float(name in categories) for name in ASSESSED if name != "profanity"}
+    if set(categories) & set(OFFENCES):
+        # Whether a threat is an insult too is left open.
+        labels = {name: each for name, each in labels.items() if each or name != "insult"}
+        labels["toxicity"] = 1
+    elif "taunt" not in categories:
+        labels["toxicity"] = 0
+    return labels
+
+
+def game_example(game: str, line: ChatLine, text: str) -> Example:
+    words = words_of(text)
+    labels = guessed_categories(words, toxic=bool(line.toxic))
+    labels |= {f"like_{other}": float(other == game) for other in GAMES}
+    labels[game] = float(bool(line.toxic))
+    # Fesalbon's lines were picked for their swearing, so their share of toxic ones is no guide.
+    if game != "dota_fesalbon":
+        labels["toxicity"] = labels[game]
+    if game == "gametox" and line.label == "2" and "insult" not in labels:
+        labels["insult"] = 0  # Its label 2 is offensive, but no insult.
+    example = labelled(words, labels)
+    if line.toxic and example.labels.get("profanity") == 0 and not labels.get("insult"):
+        del example.labels["profanity"]  # Perhaps a spelling that no list has.
+    return example
+
+
+def guessed_categories(words: Words, *, toxic: bool) -> Labels:
+    text, kinds = " ".join(words), set(map(category_of, words))
+    abusive = "insult" in kinds or _CURSE.search(text)
+    names = not NAME_CALLING.isdisjoint(words)
+    taunt = _TAUNT.search(text)
+    swears = "profanity" in kinds or _MILD_SWEARING.search(text)
+    labels: dict[str, float | None] = dict.fromkeys(only(), 0)
+    del labels["toxicity"]
+
+    if taunt or (toxic and _MAYBE_TAUNT.search(text)):
+        labels["taunt"] = 1 if taunt and toxic else None
+    if "hate" in kinds or (toxic and _IDENTITY.search(text)):
+        labels["hate"] = 1 if "hate" in kinds else None
+    if "sexual" in kinds or (toxic and _SEX.search(text)):
+        labels["sexual"] = None
+    if _INCITEMENT.search(text) or (toxic and _DEATH.search(text)):
+        labels["threat"] = labels["self_harm"] = None
+        labels["self_harm_incitement"] = 1 if toxic and _INCITEMENT.search(text) else None
+    if _DEATH.search(text) and re.search(r"my ?self|себя|wan\w+ (?:to )?die", text):
+        labels["self_harm"] = None
+
+    if abusive or (toxic and names):
+        about_self = _ME.search(text) and not _YOU.search(text)
+        labels["insult"] = 1 if toxic and not about_self else None
+    elif toxic and (swears or taunt) and kinds <= {None, "profanity"}:
+        # A bare oath is aimed at nobody. In a longer line it may be aimed at anybody.
+        labels["insult"] = 0 if len(words) <= 2 or not swears else None
+        if swears and not _YOU.search(text) and len(words) > 2:
+            labels["insult"] = 0.25
+        if _YOU.search(text):
+            labels["insult"] = 0.75 if swears else None
+    elif toxic or kinds - {None, "profanity"}:
+        labels["insult"] = None
+    return {name: each for name, each in labels.items() if each is not None}

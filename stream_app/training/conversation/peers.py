@@ -1,0 +1,71 @@
+"""The models that ours is measured beside. Their scores are kept in the work folder."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline, make_union
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from stream_app.domain.errors import UserError
+from stream_app.inference.batching import by_length
+from stream_app.training.corpora import ChatLine
+from stream_app.training.loop import fingerprint, mixed_precision
+from stream_app.training.recipes import Run
+
+Scores = NDArray[Any]
+
+
+def tfidf(taught: Sequence[ChatLine], texts: list[str], run: Run) -> Scores:
+    """Logistic regression on characters (1 to 5) and words (1 and 2), of all `taught` lines."""
+    known, toxic = [line.event.text for line in taught], [bool(line.toxic) for line in taught]
+
+    def compute() -> Scores:
+        run.say("fitting TF-IDF")
+        features = make_union(
+            TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 5), min_df=2, sublinear_tf=True),
+            TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
+        )
+        model = make_pipeline(features, LogisticRegression(C=4, solver="liblinear", random_state=0))
+        return np.asarray(model.fit(known, toxic).predict_proba(texts)[:, 1])
+
+    return _kept(run, compute, "tfidf", known, toxic, texts)
+
+
+def classifier(name: str, texts: list[str], run: Run) -> Scores:
+    """The first label of a Hugging Face classifier, which for Detoxify's models is `toxic`."""
+    unique = sorted(set(texts))
+
+    @torch.inference_mode()
+    def compute() -> Scores:
+        try:
+            tokenizer = AutoTokenizer.from_pretrained(name)
+            model = AutoModelForSequenceClassification.from_pretrained(name).to(run.device).eval()
+        except (OSError, ValueError) as error:
+            raise UserError(f"Cannot load {name}: {str(error).splitlines()[0]}") from None
+        ids = tokenizer(unique, truncation=True)["input_ids"]
+        scores = np.zeros(len(unique))
+        batches = by_length([len(each) for each in ids], 1024)
+        with mixed_precision(model.device):
+            for number, batch in enumerate(batches):
+                if number % 20 == 0:
+                    run.say(f"{name}: batch {number + 1} of {len(batches)}")
+                inputs = tokenizer.pad({"input_ids": [ids[i] for i in batch]}, return_tensors="pt")
+                scores[batch] = (
+                    model(**inputs.to(model.device)).logits[:, 0].float().sigmoid().cpu()
+                )
+        return scores
+
+    by_text = dict(zip(unique, _kept(run, compute, name, unique), strict=True))
+    return np.array([by_text[text] for text in texts])
+
+
+def _kept(run: Run, compute: Callable[[], Scores], *inputs: object) -> Scores:
+    path = run.work / f"peer-{fingerprint(*inputs)}.npy"
+    if not path.exists():
+        np.save(path, compute())
+    return np.asarray(np.load(path))

@@ -1,0 +1,243 @@
+import csv
+import random
+import re
+import shutil
+import sys
+
+import pytest
+
+from stream_app.inference.bundle import extend_bundle, load_bundle
+from stream_app.inference.moderator import ModeratorSettings, load_moderator
+from stream_app.inference.scorers import load_scorer
+from stream_app.training import corpora, loop
+from stream_app.training.conversation.grammar import WRITTEN, Grammar
+from stream_app.training.conversation.model import Model
+from stream_app.training.conversation.probes import said
+from tests.support.made_up_chat import (
+    CLEAN,
+    TOXIC,
+    chat,
+    run_command,
+    write_corpora,
+    write_csv,
+    write_encoder,
+    write_log,
+)
+
+
+def write_table(path, header, rows, delimiter):
+    path.parent.mkdir(exist_ok=True)
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([header.split(), *rows])
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    data = write_corpora(tmp_path_factory.mktemp("data"))
+    lines = list(chat())
+    texts = [(text, int(toxic)) for _, _, text, toxic in lines]
+    tables = {
+        "gametox/train": ("message label", [(text, f"{toxic}.0") for text, toxic in texts]),
+        "gametox/val": ("message label", [(text, f"{toxic}.0") for text, toxic in texts[:9]]),
+        "dota_fesalbon/tagged-data": (
+            "match time slot text target",
+            [(m, at, slot, text, 2 * toxic) for at, (m, slot, text, toxic) in enumerate(lines[:5])],
+        ),
+        "dynahate/train_20000_rs1": ("text label", texts),
+        "dynahate/dev_500": ("text label", texts[:9]),
+        "hatemoji/build_train": ("text type label_gold", [("🔪 🙂", "threateninglanguage", 1)]),
+        "identity_templates/en_sentence_templates": (
+            "template toxicity phrase",
+            [("being_adj", "nontoxic", "being tall is fine")],
+        ),
+        "toxic_spans/comments": ("comment_id comment_text", [(7, "You fool. It rains.")]),
+        "toxic_spans/annotations": ("annotation comment_id", [(0, 7), (1, 7)]),
+        "toxic_spans/spans": ("annotation type start end", [(n, "Insult", 4, 8) for n in (0, 1)]),
+        "convabuse/ConvAbuseEMNLPfull": (
+            "user type.sex_harassment is_abuse.-1 is_abuse.-2 is_abuse.-3",
+            [(text, 0, toxic, 0, 0) for text, toxic in texts],
+        ),
+        "lexicons/surge_profanity_en": ("text category_1 severity_rating", [("frak", "other", 2)]),
+    }
+    for name, (header, rows) in tables.items():
+        write_csv(data / f"{name}.csv", header, rows)
+    (data / "lexicons/rustrict_false_positives.txt").write_text("class\ngrape\nassist\n")
+    write_table(
+        data / "lol/chatlogs_english.csv",
+        "message association_to_offender time chatlog_id champion_name label",
+        [
+            (
+                text,
+                "ally",
+                f"00:{at // 60:02}:{at % 60:02}",
+                f"{m}.0" if m else "",
+                slot,
+                int(toxic),
+            )
+            for at, (m, slot, text, toxic) in enumerate(lines)
+        ],
+        ";",
+    )
+    russian = data / "russian"
+    write_table(russian / "detox_train.tsv", "toxic_comment neutral_comment1", ["ыэ"], "\t")
+    write_table(russian / "russian_distorted_toxicity.tsv", "comments toxicity", ["я0"], "\t")
+    return data
+
+
+@pytest.fixture(scope="module")
+def encoder(tmp_path_factory):
+    return write_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="module")
+def train_default(data, encoder):
+    half = f"name='{encoder}', width=4"
+    settings = [
+        f"encoders=[{{{half}}}, {{{half}, english_only=true}}]",
+        "vocabulary=200",
+        "shape.meaning_width=8",
+        "shape.spelling_rows=4096",
+        "shape.width=16",
+        "mix.written=200",
+        "lines.passes=2",
+        "lines.batch_size=32",
+        "lines.learning_rate=0.01",
+    ]
+    options = [f"--set={setting}" for setting in settings]
+    return lambda work: run_command("train", "default", "--data", data, "--work", work, *options)
+
+
+@pytest.fixture(scope="module")
+def trained(train_default, tmp_path_factory):
+    work = tmp_path_factory.mktemp("default")
+    result = train_default(work)
+    assert result.exit_code == 0, result.output
+    return load_bundle(work / "model")
+
+
+def test_the_default_recipe_learns_and_gives_a_bundle_that_is_served(trained):
+    scores = load_scorer(trained).score([said(text) for text in TOXIC + CLEAN])
+    toxicity = [score.toxicity for score in scores]
+    assert min(toxicity[: len(TOXIC)]) > 0.5 > max(toxicity[len(TOXIC) :])
+
+
+def test_an_interrupted_run_resumes_and_ends_as_an_unbroken_one(
+    train_default, trained, tmp_path, monkeypatch
+):
+    forward, steps = Model.forward, iter(range(5))
+
+    def interrupted(model, lines):
+        if next(steps, None) is None:
+            raise KeyboardInterrupt
+        return forward(model, lines)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "_CHECKPOINT_SECONDS", 0)
+        patch.setattr(Model, "forward", interrupted)
+        assert train_default(tmp_path).exit_code == 1
+    extend_bundle(trained, tmp_path / "model", {"tagger.npz": b"kept"})
+
+    assert "resuming after step 5" in train_default(tmp_path).stderr
+    files = dict(load_bundle(tmp_path / "model").manifest.files)
+    assert files.pop("tagger.npz")
+    assert files == trained.manifest.files
+
+
+def test_compare_sets_a_model_beside_its_peers(trained, data, encoder, tmp_path):
+    options = ["--data", data, "--model", trained.path, "--work", tmp_path]
+    result = run_command(
+        "train", "compare", *options, f"--set=peers=['{encoder}']", "--set=written=5"
+    )
+    assert result.exit_code == 0, result.output
+    ranking = (tmp_path / "ranking.md").read_text()
+    assert re.search(r"pooled TF-IDF .* 1\.000 / 1\.000", ranking)
+    assert trained.version in ranking and str(encoder) in ranking
+    assert "trans people" in result.stdout
+
+
+def studio_log(path):
+    """A game with an insult of its own, and in which "noob" is friendly."""
+    rng = random.Random(0)
+    texts = {"what a snerg": True, "snerg": True, "hi noob": False, **dict.fromkeys(CLEAN, False)}
+    drawn = [(match, rng.choice(list(texts))) for match in range(30) for _ in range(12)]
+    return write_log(path, [(match, 1, text, texts[text]) for match, text in drawn])
+
+
+def test_finetuning_learns_a_studios_labels_and_keeps_what_they_never_show(tmp_path):
+    log = studio_log(tmp_path / "log.csv")
+    result = run_command("train", "finetune", "--log", log, "--work", tmp_path)
+    assert result.exit_code == 0, result.output
+    assert "held-out lines" in result.stdout
+
+    lines = [said(text) for text in ("what a snerg", "hi noob", "go hang yourself", "nice one")]
+    before, after = (
+        [verdict["toxic"] for verdict in load_moderator(ModeratorSettings(model)).judge(lines, 0)]
+        for model in (None, tmp_path / "model")
+    )
+    assert before[1:] == [True, True, False]
+    assert after == [True, False, True, False]
+    assert load_bundle(tmp_path / "model").files("tagger.").keys() == {"tagger.npz"}
+
+
+def test_a_log_of_one_match_is_split_by_time(trained, tmp_path):
+    log = write_log(tmp_path / "log.csv", [(0, *line[1:]) for line in chat()])
+    options = ["--log", log, "--model", trained.path, "--work", tmp_path]
+    assert "holding out 24" in run_command("train", "finetune", *options).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("nonsense", "neither a file nor one of: .*default"),
+        ("default", "--data"),
+        ("default --data .", "CONDA_train.csv"),
+        ("default --set lines.pases=2", "lines.pases"),
+        ("default --set seed", "KEY=VALUE"),
+        ("default --set method=magic", "method: should be one of"),
+        ("default --set shape.meaning_width=3", "should add up"),
+        ("default --data . --set mix.games.chess=1", "chess"),
+        ("default --out .", "no part of a model"),
+        ("default --device cuda:99", "CUDA devices"),
+        ("finetune", "--log"),
+        ("finetune --log clean.csv", "both kinds are needed"),
+        ("finetune --log few.csv", "4 toxic lines"),
+        ("finetune --log log.csv --column label:=", "label"),
+        ("finetune --log log.csv --model damaged", "fails its checksum"),
+        ("finetune --log log.csv --model sound --out sound", "overwrite the starting model"),
+    ],
+)
+def test_a_mistake_gets_one_line_before_any_training(
+    trained, tmp_path, monkeypatch, arguments, cause
+):
+    monkeypatch.chdir(tmp_path)
+    write_log(tmp_path / "log.csv", chat())
+    write_log(tmp_path / "few.csv", chat(2))
+    write_log(tmp_path / "clean.csv", [line for line in chat() if not line[3]])
+    shutil.copytree(trained.path, "sound")
+    shutil.copytree(trained.path, "damaged")
+    (tmp_path / "damaged/lines.onnx").write_bytes(b"")
+    result = run_command("train", *arguments.split())
+    assert result.exit_code != 0
+    assert re.match(f"Error: .*{cause}", result.stderr.splitlines()[-1])
+    assert "step" not in result.stderr
+
+
+def test_training_without_the_extra_names_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert "matchwarden[train]" in run_command("train", "default").stderr
+
+
+def test_a_match_is_never_split_between_training_and_dev(data):
+    for corpus in corpora.CORPORA.values():
+        sides = {(line.event.match_id, line.dev) for line in corpus(data)}
+        assert len(sides) == len({match for match, _ in sides})
+    assert {line.dev for line in corpora.lol(data)} == {True, False}
+
+
+def test_every_wording_fills_and_held_out_ones_are_never_taught():
+    rng = random.Random(0)
+    taught, held_out = (Grammar(WRITTEN, dev=dev) for dev in (False, True))
+    wordings = [{each for kind in g.kinds for each in kind.wordings} for g in (taught, held_out)]
+    assert wordings[1] and not wordings[0] & wordings[1]
+    for wording in sorted(wordings[0] | wordings[1]):
+        assert not re.search("[{}|(]", " ".join(taught.fill(wording, rng) for _ in range(10)))
