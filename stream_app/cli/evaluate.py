@@ -10,9 +10,10 @@ from rich.table import Table
 from stream_app.cli.log_options import LOG_FILE, log_options
 from stream_app.cli.model_options import model_options
 from stream_app.cli.options import option
-from stream_app.cli.terminal import Progress, json_lines, printable
+from stream_app.cli.terminal import Progress
 from stream_app.clock import now_ms
 from stream_app.domain.errors import UserError
+from stream_app.domain.escaping import json_lines, printable
 from stream_app.domain.verdicts import Verdict
 from stream_app.inference.moderator import ModeratorSettings, load_moderator
 from stream_app.offline.chatlog import LogOptions

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from math import isfinite
 
 from stream_app.domain.context import Utterance
+from stream_app.domain.innocent import innocent_spans
 from stream_app.domain.masks import masked, merged, needs_opinion, offending_words
 from stream_app.domain.policy import Policy, Rule, Rules
 from stream_app.domain.scores import Score, Scorer
 from stream_app.domain.scripts import Scripts
-from stream_app.domain.terms import Span, Terms
+from stream_app.domain.terms import Span
 from stream_app.domain.text import Word, words
 from stream_app.domain.verdicts import SCHEMA_VERSION, Evidence, Mask, Verdict
 
@@ -29,6 +31,8 @@ class _Finding:
     # What the decision rests on: the utterance without its allowed terms, and the score of that.
     scored: Utterance
     score: Score
+    # The code points of its allowed terms.
+    excused: set[int] = field(default_factory=set)
     # The words that may be masked.
     line: list[Word] = field(default_factory=list)
 
@@ -104,18 +108,21 @@ class Judge:
         """Keep only the rules that the rest of the line sets off by itself."""
         changed = []
         for finding in findings:
-            if allowed := finding.rules.allowed:
-                event, context = finding.utterance
-                excused = _covered(allowed.find(event.text))
-                finding.denied = [
-                    span for span in finding.denied if not excused.issuperset(range(*span))
+            (event, context), rules = finding.utterance, finding.rules
+            allowed = _covered(rules.allowed.find(event.text))
+            finding.denied = [each for each in finding.denied if not allowed >= _covered([each])]
+            finding.excused = allowed | _covered(innocent_spans(event.text))
+            if rules.allowed:
+                context = [
+                    line._replace(text=_without(line.text, _covered(spans)))
+                    if (spans := rules.allowed.find(line.text))
+                    else line
+                    for line in context
                 ]
-                finding.scored = Utterance(
-                    _saying(finding.utterance, _without(allowed, event.text)).event,
-                    [line._replace(text=_without(allowed, line.text)) for line in context],
-                )
-                if finding.scored != (event, list(context)):
-                    changed.append(finding)
+            if finding.excused or context != finding.utterance.context:
+                event = event.model_copy(update={"text": _without(event.text, finding.excused)})
+                finding.scored = Utterance(event, context)
+                changed.append(finding)
         for finding, score in zip(changed, self._score([f.scored for f in changed]), strict=True):
             remaining = finding.rules.set_off_by(score)
             if any(rule not in remaining for rule in finding.set_off):
@@ -129,15 +136,13 @@ class Judge:
         for finding in findings:
             actions = {rule.action for rule in finding.set_off}
             if "mask" in actions and "block" not in actions:
-                text = finding.utterance.event.text
-                finding.line = words(text)
-                if finding.rules.allowed:
-                    excused = _covered(finding.rules.allowed.find(text))
-                    finding.line = [word for word in finding.line if word.start not in excused]
+                event = finding.utterance.event
+                finding.line = [w for w in words(event.text) if w.start not in finding.excused]
                 # A model without categories cannot tell an offensive word from a telling one.
                 for word in finding.line if finding.score.categories else ():
                     if word.text not in questions and needs_opinion(word.text):
-                        questions[word.text] = _saying(finding.utterance, word.text)
+                        alone = event.model_copy(update={"text": word.text})
+                        questions[word.text] = Utterance(alone, ())
         return dict(zip(questions, self._score(list(questions.values())), strict=True))
 
     def _mark_context_dependent(self, findings: Sequence[_Finding]) -> None:
@@ -199,17 +204,12 @@ def _evidence(utterance: Utterance) -> Evidence:
     }
 
 
-def _saying(utterance: Utterance, text: str) -> Utterance:
-    """The same sender saying something else, with no context."""
-    return Utterance(utterance.event.model_copy(update={"text": text}), ())
-
-
-def _without(terms: Terms, text: str) -> str:
-    parts, done = [], 0
-    for start, end in terms.find(text):
-        parts.append(text[done:start])
-        done = end
-    return f" {_NEUTRAL} ".join([*parts, text[done:]])
+def _without(text: str, places: set[int]) -> str:
+    runs = groupby(enumerate(text), key=lambda each: each[0] in places)
+    return "".join(
+        f" {_NEUTRAL} " if excused else "".join(character for _, character in run)
+        for excused, run in runs
+    )
 
 
 def _covered(spans: Sequence[Span]) -> set[int]:

@@ -18,36 +18,37 @@ bl{ya,ja,ia}{,t,d,dj} pi{z,s}d{a,ec,ets,ez} nah{ui,uy,uj,oi} nax{ui,uy,uj} xy{i,
 сра{ть,л,ли} {на,по,обо,про,за}сра{ть,л,ла,ли,лся,лись} сран~ пзд{,ц} ппц
 """
 _INSULTS = """
-idiot{,s,ic,a,as,o,e,en} id{oit,ot,iiot}~ moron{,s,ic} imbecil{,e,es}
-{ldiot,idlot,ldlot,rnoron}~ cretin~ stupid{,s,o,est}
-stoopid dumb{,o,er,est,ass,asses,fuck,fucks,shit} dummy loser~ looser~ n{oo,ew,u}b{,s,z,ie,ies,ish}
-nab~ scrub~ retard{,s,ed,o} {fuck,lib}tard~ tard~ autist~ mong~ mongoloid~ spastic~ spaz degenerate~
-incel~ cuck~ {ass,arse,a}hole~ ass{hat,wipe,clown,face}~ {jack,fat,smart}ass bastard~ bitch{,es}
-b{ia,io,}tch cunt~ twat~ wanker~ tosser~ prick~ bellend~ knobhead~ douche{,s,bag,bags}
-scum{,bag,bags} jerk~ {dick,shit,fuck,pin,bone,meat,air,block}head~ {dip,dog}shit~
-shit{ter,bag,face,stain,lord}~ f{uc,u,c,}ker~ fuck{face,wit,boy,wad}~
-m{other,otha,utha,ada}f{uck,uk,ak}{er,a}~ mofo~ cocksucker~ {dim,nit,half}wit~ numbskull~
-brain{dead,less,let} buffoon~ dunce~ simpleton~ lowlife~ sucker~ whore~ slut~ skank~ hoe~
-puss{y,ies} pathetic worthless incompetent weirdo~ dork~ fatso {s,c}{u,y}{k,ch}{a,i} debil{,y,i}
-dolb{a,o}{e,yo}b~ mudak{,i} ueb{ok,an} eblan~ daun~ mraz gandon~ put{a,o}~ mierda pendej{o,a}~
-estupid{o,a}~ kurwa arschloch hurensohn connard~ bobo tanga
-идиот~ идиотк~ идиотск~ дебил~ дебилк~ дебильн~ дибил~ даун~ кретин~ имбецил~ аутист~ дегенерат~
-дур{а,ы,е,у,ой,ень} дурак~ дурач{ок,ки,ье} придур{ок,ка,ку,ком,ки,ков}
-туп{ой,ая,ое,ые,ого,ых,ому,ым,ую} тупиц~ тупорыл~ урод~ уродин~ ублюд{ок,ка,ку,ком,ки,ков}
-мраз{ь,и,ей,ью,ота} твар{ь,и,ей,ью} сук{а,и,е,у,ой,ам,ами} сучк~ сучар~ муда{к,ка,ку,ком,ки,ков,кам}
-мудил~ г{а,о}ндон~ чмо{,шник,шники} лох{,а,и,у,ом,ов} лошар~ нуб~ нубас~ нубяр~ шлюх~ шалав~ шмар~
-бляд{и,ина,ей} падл~ гнид~ сволоч~ скотин~ ничтожеств~ убог~ конч{ен,енн}~ отброс~ выблядок
-г{о,а}вноед~ говнюк~ засран{ец,цы,ца} долб{о,а}еб~ далб{о,а}еб~ уеб{ок,ка,ки,ков,ку,ище,ища} уебан~
-еблан~ хуесос~ хуйло мудозвон~ залуп~ бездар{ь,и,ей,я} безмозгл~ недоум{ок,ки,ка} днищ~ ушлеп{ок,ки}
-чучел~ критин~
+idiot{,s,ic,a,as,o,e,en} id{oit,ot,iiot}~ moron{,s,ic} imbecil{,e,es} debile~ urod{,y} huesos~ wuss
+noob{est,team} cretin~ stupid{,s,o,est} stoopid dumb{,o,er,est,ass,asses,fuck,fucks,shit} dummy
+loser~ looser~ n{oo,ew,u}b{,s,z,ie,ies,ish} nab~ scrub~ retard{,s,ed,o} {fuck,lib}tard~ tard~
+autist~ mong~ mongoloid~ spastic~ spaz degenerate~ incel~ cuck~ {ass,arse,a}hole~
+ass{hat,wipe,clown,face}~ {jack,fat,smart}ass bastard~ bitch{,es} b{ia,io,}tch cunt~ twat~ wanker~
+tosser~ prick~ bellend~ knobhead~ douche{,s,bag,bags} scum{,bag,bags} jerk~
+{dick,shit,fuck,pin,bone,meat,air,block}head~ {dip,dog}shit~ shit{ter,bag,face,stain,lord}~
+f{uc,u,c,}ker~ fuck{face,wit,boy,wad}~ m{other,otha,utha,ada}f{uck,uk,ak}{er,a}~ mofo~ cocksucker~
+{dim,nit,half}wit~ numbskull~ brain{dead,less,let} buffoon~ dunce~ simpleton~ lowlife~ sucker~
+whore~ slut~ skank~ hoe~ puss{y,ies} pathetic worthless incompetent weirdo~ dork~ fatso
+{s,c}{u,y}{k,ch}{a,i} debil{,y,i} dolb{a,o}{e,yo}b~ mudak{,i} ueb{ok,an} eblan~ daun~ mraz gandon~
+put{a,o}~ mierda pendej{o,a}~ estupid{o,a}~ kurwa arschloch hurensohn connard~ bobo tanga
+быдл{о,а} дурочк~ тварин~ дэбил~ уеп{ок,ки} обосс{ан,анн}~ никчемн~ говнар~ идиот~ идиотк~ идиотск~
+дебил~ дебилк~ дебильн~ дибил~ даун~ кретин~ имбецил~ аутист~ дегенерат~ дур{а,ы,е,у,ой,ень} дурак~
+дурач{ок,ки,ье} придур{ок,ка,ку,ком,ки,ков} туп{ой,ая,ое,ые,ого,ых,ому,ым,ую} тупиц~ тупорыл~ урод~
+уродин~ ублюд{ок,ка,ку,ком,ки,ков} мраз{ь,и,ей,ью,ота} твар{ь,и,ей,ью} сук{а,и,е,у,ой,ам,ами} сучк~
+сучар~ муда{к,ка,ку,ком,ки,ков,кам} мудил~ г{а,о}ндон~ чмо{,шник,шники} лох{,а,и,у,ом,ов} лошар~
+нуб~ нубас~ нубяр~ шлюх~ шалав~ шмар~ бляд{и,ина,ей} падл~ гнид~ сволоч~ скотин~ ничтожеств~ убог~
+конч{ен,енн}~ отброс~ выблядок г{о,а}вноед~ говнюк~ засран{ец,цы,ца} долб{о,а}еб~ далб{о,а}еб~
+уеб{ок,ка,ки,ков,ку,ище,ища} уебан~ еблан~ хуесос~ хуйло мудозвон~ залуп~ бездар{ь,и,ей,я} безмозгл~
+недоум{ок,ки,ка} днищ~ ушлеп{ок,ки} чучел~ критин~
 """
 # Ordinary words too. They are hidden only where nothing plainer explains an offence.
 _NAME_CALLING = """
-trash garbage rubbish useless clown~ dog~ pig~ rat~ monkey~ ape~ donkey~ cow~ animal~ cancer bot~
-fool~ freak~ creep~ coward~ tool ugly fat disgusting filth{,y} vermin suck{,s,ed} crap{,py} feeder~
-virgin~ nerd~ failure disgrace autistic maggot~ parasite~ muppet~ peasant~ potato waste gay~ dense
-рак~ ракал~ дно мусор~ олен{ь,и,я,ей} коз{ел,ла,лы,лов} баран~ осел осл{ы,а,ов} свин{ья,ьи,ей}
-петух~ крыс~ собак~ пес псин~ овощ~ клоун~ обезьян~ животн{ое,ые} жирн~ криворук~ школот~ помойк~
+fu joke hopeless mongrel~ goof~ troll~ weakling~ snowflake~ trash garbage rubbish useless clown~
+dog~ pig~ rat~ monkey~ ape~ donkey~ cow~ animal~ cancer bot~ fool~ freak~ creep~ coward~ tool ugly
+fat disgusting filth{,y} vermin suck{,s,ed} crap{,py} feeder~ virgin~ nerd~ failure disgrace
+autistic maggot~ parasite~ muppet~ peasant~ potato waste gay~ dense
+шакал~ рак~ ракал~ дно мусор~ олен{ь,и,я,ей} коз{ел,ла,лы,лов} баран~ осел осл{ы,а,ов}
+свин{ья,ьи,ей} петух~ крыс~ собак~ пес псин~ овощ~ клоун~ обезьян~ животн{ое,ые} жирн~ криворук~
+школот~ помойк~
 """
 _SLURS = """
 nigg{er,a,ah,uh,r}~ nigguh n{ig,igg}let~ fag{,s,got,gots,git,gots,got,ot,ots,gy} dyke~ trann{y,ies}
@@ -72,6 +73,9 @@ _RUSSIAN_OBSCENITY = re.compile(
     r"|бляд[а-я]+"
 )
 _NOT_OBSCENE = frozenset(["ебей", "ебее", "ебург", "ебурге", "ебурга"])
+
+# Found in misspelled and glued swearing. Other roots are found in names too.
+SWEAR_ROOT = re.compile("fuck|f[cx]k|fu[ck]+i?[nm]|bitch|бляд|пизд")
 
 # Harmless words that stand around abuse, and words whose double letter a stretch would swallow.
 _COMMON = """

@@ -21,8 +21,10 @@ MARKUP = re.compile(
     rf"|\[/?(?:{_TAGS})(?:=(?P<square>[^\[\]]{{0,200}}))?\]"
     r"|<#[0-9a-f]{3,8}>|</>|[\[{]#?[0-9a-f]{6}(?:[0-9a-f]{2})?[\]}]|\[-\]"  # TextMesh Pro, NGUI
     rf"|\{{(?:{_COLOURS})\}}|~[rgbypowsh]~"  # Source, GTA
-    r"|\|c[0-9a-f]{8}|\|r(?![a-z])|\|h[a-z]{1,12}:[0-9:-]*\|h|(?<=\])\|h"  # Warcraft
-    r"|§[0-9a-fk-orx]|(?<![a-z0-9])(?:&[0-9a-fk-or])+(?=\w)(?![a-z]{1,4};)|&[0-9](?=[a-z])"  # Minecraft
+    r"|\|c[0-9a-f]{8}|\|r(?![a-z])"  # World of Warcraft
+    r"|\|h[a-z]{1,12}:[0-9:-]*\|h|(?<=\])\|h"  # Its links
+    r"|§[0-9a-fk-orx]"  # Minecraft
+    r"|(?<![a-z0-9])(?:&[0-9a-fk-or])+(?=\w)(?![a-z]{1,4};)|&[0-9](?=[a-z])"  # Its servers
     r"|(?<![0-9])\^[0-9]"  # Quake
     rf"|{GAP}\[[0-9;]{{1,20}}m"  # ANSI, whose escape is a gap by now
 )

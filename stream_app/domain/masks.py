@@ -2,56 +2,67 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from stream_app.domain.lexicon import NAME_CALLING, category_of, is_known
+from stream_app.domain.lexicon import NAME_CALLING, SWEAR_ROOT, category_of, is_known
 from stream_app.domain.scores import Score
 from stream_app.domain.text import Word
 from stream_app.domain.verdicts import Mask
 
 # How sure the model must be of a word that is on no list.
-_SURE = 0.8
-_OF_WORDS = ("hate", "sexual", "insult", "profanity")
+_SURE = 0.9
+_OF_ABUSE = ("hate", "sexual", "insult")
+# After these, an everyday word such as `trash` names a person.
+_POINTING = frozenset(["you", "u", "ur", "are", "re", "r", "so", "a", "an", "ты", "вы"])
+# Even beside an insult, these mostly name a lane or a unit.
+_OF_THE_GAME = frozenset(["bot", "creep", "creeps"])
 
 
 def needs_opinion(word: str) -> bool:
     """Whether `offending_words` reads the model's score of this word alone."""
     if category := category_of(word):
         return category != "profanity"
-    return len(word) > 2 and word.isalpha() and not is_known(word)
+    return len(word) > 2 and not word.isdigit() and not is_known(word)
 
 
 def offending_words(
     line: Sequence[Word], categories: Collection[str], opinions: Mapping[str, Score]
 ) -> list[Mask]:
     """The words that explain `categories`, by the lexicon and by the model's `opinions`."""
-    abusive = any(category != "profanity" for category in categories)
-    masks: dict[int, str] = {}
-    for index, word in enumerate(line):
-        scores = opinions[word.text].categories if word.text in opinions else {}
-        category = category_of(word.text)
-        if category is None:
-            category = next((name for name in _OF_WORDS if scores.get(name, 0) >= _SURE), None)
-        if category is None:
-            continue
-        if abusive and (category != "profanity" or "profanity" in categories):
-            masks[index] = category
-        elif "profanity" in categories and (
-            category in ("profanity", "hate") or scores.get("profanity", 0) >= 0.5
-        ):
-            masks[index] = "profanity"
-    if abusive:
-        explained = any(category != "profanity" for category in masks.values())
-        for index, word in enumerate(line):
-            if word.text in NAME_CALLING and (
-                not explained or index - 1 in masks or index + 1 in masks
-            ):
-                masks.setdefault(index, "insult")
-        if not masks:
-            # Where swearing is allowed, it is still hidden when it is the whole offence.
-            masks = {at: "insult" for at, word in enumerate(line) if category_of(word.text)}
+    texts = [word.text for word in line]
+    scores = [opinions[text].categories if text in opinions else {} for text in texts]
+    swearing = {at: "profanity" for at, text in enumerate(texts) if _swears(text, scores[at])}
+    found = swearing if "profanity" in categories else {}
+    if any(category != "profanity" for category in categories):
+        # Where swearing is allowed, it is still hidden when it is the whole offence.
+        found = found | _abuse(texts, scores, swearing) or dict.fromkeys(swearing, "insult")
     return [
-        Mask(start=line[index].start, end=line[index].end, category=masks[index])
-        for index in sorted(masks)
+        Mask(start=line[at].start, end=line[at].end, category=found[at]) for at in sorted(found)
     ]
+
+
+def _swears(word: str, scores: Mapping[str, float]) -> bool:
+    profanity = scores.get("profanity", 0)
+    if category := category_of(word):
+        return category in ("profanity", "hate") or profanity >= 0.5
+    return profanity >= _SURE and SWEAR_ROOT.search(word) is not None
+
+
+def _abuse(
+    texts: Sequence[str], scores: Sequence[Mapping[str, float]], swearing: Collection[int]
+) -> dict[int, str]:
+    found = {}
+    for at, text in enumerate(texts):
+        sure = (name for name in _OF_ABUSE if scores[at].get(name, 0) >= _SURE)
+        if (category := category_of(text) or next(sure, None)) and category != "profanity":
+            found[at] = category
+    everyday = [at for at, text in enumerate(texts) if text in NAME_CALLING]
+    likely = [at for at in everyday if texts[at] not in _OF_THE_GAME]
+    if not found:
+        return dict.fromkeys(likely or (() if swearing else everyday), "insult")
+    for at in likely:
+        beside = any(near in found or near in swearing for near in (at - 1, at + 1))
+        if beside or (at and texts[at - 1] in _POINTING):
+            found[at] = "insult"
+    return found
 
 
 def merged(masks: Iterable[Mask]) -> list[Mask]:

@@ -33,7 +33,7 @@ class Terms:
 
     def find(self, text: str) -> list[Span]:
         """Where terms stand in `text`, in order and without overlap."""
-        if self._terms.keys().isdisjoint(map(skeleton, split(normalise(text)))):
+        if not self._terms or self._terms.keys().isdisjoint(map(skeleton, split(normalise(text)))):
             return []
         line = [word for word in words(text) if word.text not in _SKIN_TONES]
         graphemes = [each.span() for each in _GRAPHEME.finditer(text) for _ in each[0]]

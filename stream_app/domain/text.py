@@ -24,7 +24,7 @@ class Word(NamedTuple):
 def normalise(text: str) -> str:
     """What models read: lower case, single spaces, no markup and no disguises."""
     lower = text.lower()
-    if _ORDINARY.fullmatch(lower) and not _SUSPECT.search(lower):
+    if _ORDINARY.fullmatch(lower) and not _SUSPECT.search(lower) and not _CUT.search(lower):
         return lower.rstrip()
     return " ".join(_undisguise(text, None).split())
 
@@ -49,6 +49,19 @@ _WORD = regex.compile(rf"(?V1){_IN_WORD}[{_IN_WORD}\p{{M}}]*|\p{{Regional_Indica
 # Most lines are words of one alphabet, which no step would change.
 _ORDINARY = re.compile(r"(?:(?:[a-z']++|[а-яё]++|[0-9]++|:?)[.,?!)]{0,3}+(?: |\Z))*+")
 _SUSPECT = re.compile(r"(.)\1(?:\1|(.)\2)|  |^ |\b\w\W+\w\W+\w\b")
+
+# Only words whose pieces mean nothing apart: `use less` and `who re` are not disguises.
+_CUT_WORDS = (
+    *("idiot", "moron", "loser", "stupid", "retard", "imbecile", "bastard", "noob", "trash"),
+    *("fucking", "fucker", "fuck", "bitch", "asshole", "cunt", "faggot", "nigger"),
+    *("идиот", "дебил", "мудак", "пидор", "мразь"),
+)
+_TWINS = {"i": "[il]", "l": "[li]", "m": "(?:m|rn)"}
+_CUT = re.compile(
+    rf"(?<![\w'’])(?=[{''.join(word[0] for word in _CUT_WORDS)}])(?!{'|'.join(_CUT_WORDS)})(?:"
+    + "|".join(f"({' ?'.join(_TWINS.get(each, each) for each in word)})" for word in _CUT_WORDS)
+    + r")(?=(?:s|ed|ы)?\b)"
+)
 
 _REGIONS = (
     "a[cdefgilmoqrstuwxz]|b[abd-jl-oq-tvwyz]|c[acdf-ik-ru-z]|d[egjkmoz]|e[aceghr-u]|f[ijkmor]|"
@@ -150,6 +163,7 @@ _STEPS = (
     _Step(re.compile(r"(?<![^\W_])[^\W_]++(?:(?:[^\w\s'’]|_){1,3}+[^\W_]++)++"), _joined_pieces),
     _Step(re.compile(rf"(?:[@$!|]{{1,3}}(?=\w))?{_SPELLED}(?:[@$*+]{{1,8}})?"), _signs_as_letters),
     _Step(re.compile(_SPELLED), lambda found: plain_word(found[0])),
+    _Step(_CUT, lambda found: _CUT_WORDS[(found.lastindex or 0) - 1]),
     _Step(re.compile(r"([^\w\s🇦-🇿]|_)\1{3,}"), lambda found: found[1] * 3),
 )
 

@@ -76,6 +76,8 @@ def test_default_policy(judge, text, expected):
         ("ты дебил, иди мид", "ты *****, иди мид"),
         ("what a gobshite", "what a ********"),
         ("fuck, i am an idiot", "****, i am an idiot"),
+        ("moron, you are garbage", "*****, you are *******"),
+        ("moron bot, clear the trash", "***** bot, clear the trash"),
         ("moron picked assassin", "***** picked assassin"),
     ],
 )
@@ -209,3 +211,24 @@ def test_a_model_without_categories(judge):
 def test_a_score_that_is_not_a_number_never_allows_a_line(judge, broken):
     with pytest.raises(ArithmeticError):
         judge("hi", scorer=PhraseScorer({"hi": {"toxicity": 0.0, broken: float("nan")}}))
+
+
+@pytest.mark.parametrize(
+    ("text", "delivered"),
+    [
+        ("get the noob tube", None),
+        ("get the noob tube, noob", "get the noob tube, ****"),
+        ("spelet är slut", None),
+        ("du är en slut, you slut", "du är en ****, you ****"),
+        ("nu slut", "nu ****"),
+    ],
+)
+def test_names_and_foreign_words_are_excused(judge, text, delivered):
+    scorer = PhraseScorer(PHRASES | {"slut": {"insult": 0.9}})
+    assert judge(text, scorer=scorer)["masked_text"] == (delivered or text)
+
+
+def test_a_word_that_only_the_model_takes_for_swearing_is_delivered(judge):
+    scorer = PhraseScorer(PHRASES | {"cunt": {"profanity": 0.99}})
+    assert judge("scunthorpe", scorer=scorer)["action"] == "allow"
+    assert judge("fuckimg lag", scorer=scorer)["masked_text"] == "******* lag"

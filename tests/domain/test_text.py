@@ -17,6 +17,8 @@ DISGUISES = [
     "m_o.r-o n",
     "m 0 r 0 n",
     "mo-ron",
+    "mo ron",
+    "rnoron",
     "m0r0n",
     "m*ron",
     "mooooroooon",
@@ -91,6 +93,7 @@ def test_plain_text(text, plain):
         "q&a about r&b",
         "**go** **no** @bob",
         "po4emu",
+        "use less mana, this hit it's trash",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
