@@ -34,19 +34,20 @@ _LANGUAGES = {
 
 _ENGLISH = frozenset(["you", "your", "u", "ur", "are", "the", "my", "go", "suck", "fucking"])
 
-_INNOCENT = Terms(map(term_of, _PHRASES.split(",")))
+_TERMS = [term_of(phrase) for phrase in _PHRASES.split(",")]
+_INNOCENT = Terms(_TERMS)
 _FOREIGN = [(set(homes.split()), set(signs.split())) for homes, signs in _LANGUAGES.values()]
 
 
 def innocent_spans(text: str) -> list[Span]:
-    spans = _INNOCENT.find(text)
     line = set(split(normalise(text)))
+    spans = _INNOCENT.find(text) if any(map(line.issuperset, _TERMS)) else []
     # One sign of a language could be a typing error or a name.
     foreign = {
         word
         for false_friends, signs in _FOREIGN
-        if len(line & signs) >= 2 and line.isdisjoint(_ENGLISH)
         for word in line & false_friends
+        if len(line & signs) >= 2 and line.isdisjoint(_ENGLISH)
     }
     if foreign:
         spans += [(word.start, word.end) for word in words(text) if word.text in foreign]

@@ -24,13 +24,15 @@ class Word(NamedTuple):
 def normalise(text: str) -> str:
     """What models read: lower case, single spaces, no markup and no disguises."""
     lower = text.lower()
-    if _ORDINARY.fullmatch(lower) and not _SUSPECT.search(lower) and not _CUT.search(lower):
+    if _is_ordinary(lower):
         return lower.rstrip()
     return " ".join(_undisguise(text, None).split())
 
 
 def words(text: str) -> list[Word]:
     """The words of `normalise(text)`, in order, each with its place in `text`."""
+    if _is_ordinary(lower := text.lower()):
+        return [Word(word[0], *word.span()) for word in _ORDINARY_WORD.finditer(lower)]
     spans = [(index, index + 1) for index in range(len(text))]
     return [
         Word(word[0], spans[word.start()][0], spans[word.end() - 1][1])
@@ -40,13 +42,19 @@ def words(text: str) -> list[Word]:
 
 def split(normalised: str) -> list[str]:
     """The texts of `words`, from a line that is already normalised."""
-    return [word[0] for word in _WORD.finditer(normalised)]
+    found: list[str] = (_ORDINARY_WORD if normalised.isascii() else _WORD).findall(normalised)
+    return found
+
+
+def _is_ordinary(lower: str) -> bool:
+    """Most lines are words of one alphabet, which no step would change."""
+    return bool(_ORDINARY.fullmatch(lower)) and not (_SUSPECT.search(lower) or _CUT.search(lower))
 
 
 # In scripts that are written without spaces, each character stands for a word.
 _IN_WORD = r"[[\p{L}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]"
 _WORD = regex.compile(rf"(?V1){_IN_WORD}[{_IN_WORD}\p{{M}}]*|\p{{Regional_Indicator}}{{2}}|\S")
-# Most lines are words of one alphabet, which no step would change.
+_ORDINARY_WORD = re.compile(r"[a-zа-яё0-9]+|\S")
 _ORDINARY = re.compile(r"(?:(?:[a-z']++|[а-яё]++|[0-9]++|:?)[.,?!)]{0,3}+(?: |\Z))*+")
 _SUSPECT = re.compile(r"(.)\1(?:\1|(.)\2)|  |^ |\b\w\W+\w\W+\w\b")
 
