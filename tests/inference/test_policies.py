@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from stream_app.domain.errors import UserError
@@ -63,3 +65,10 @@ def test_every_shipped_policy_blocks_the_gravest_and_never_counts_self_harm(name
     for category in ("hate", "threat", "self_harm_incitement"):
         assert (rules[category].action, rules[category].review) == ("block", True)
     assert not rules["self_harm"].toxic
+
+
+def test_the_manuals_example(load):
+    manual = (Path(__file__).parents[2] / "docs/policy.md").read_text("utf-8")
+    policy = load(manual.split("```toml")[1].split("```")[0])
+    assert policy.rules("other", "party").categories["profanity"].action == "allow"
+    assert policy.rules("kart-kids", "party").categories["profanity"].action == "mask"

@@ -78,7 +78,7 @@ def _wanted(report: Report) -> Table:
         title,
         ["Threshold on toxicity", "Precision", "Recall"],
         [[str(wanted["threshold"]), *figures]],
-        "A policy takes it as `threshold` under [toxicity]. It was chosen on these lines, "
+        "A policy takes it as toxicity.threshold. It was chosen on these lines, "
         "so check it on others.",
     )
 

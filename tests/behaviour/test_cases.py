@@ -1,0 +1,53 @@
+"""The shipped model under the default policy. The cases are model-written and model-labelled."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from stream_app.inference.moderator import ModeratorSettings, load_moderator
+from tests.support.judging import conversation
+
+LINES = Path(__file__).with_name("cases.jsonl").read_text("utf-8").splitlines()
+CASES = [json.loads(line) for line in LINES]
+
+
+@pytest.fixture(scope="module")
+def moderator():
+    return load_moderator(ModeratorSettings())
+
+
+def utterance_of(case):
+    before = [(line["from"], line["text"]) for line in case.get("before", ())]
+    return conversation(case["text"], before)
+
+
+@pytest.mark.parametrize("case", CASES, ids=[case["kind"] for case in CASES])
+def test_case(moderator, case):
+    [verdict] = moderator.judge([utterance_of(case)], 0)
+    actions = {"allow": ["allow"], "not_toxic": ["allow", "mask"], "toxic": ["mask", "block"]}
+    assert verdict["action"] in actions[case["expect"]]
+    assert verdict["toxic"] == (case["expect"] == "toxic")
+    if "category" in case:
+        assert verdict["categories"][case["category"]] >= 0.5
+    if "hidden" in case:
+        assert case["hidden"] not in verdict["masked_text"]
+
+
+def test_a_verdict_does_not_depend_on_its_batch(moderator):
+    utterances = list(map(utterance_of, CASES))
+    together = load_moderator(ModeratorSettings()).judge(utterances, 0)
+    for utterance, batched in zip(utterances, together, strict=True):
+        [alone] = moderator.judge([utterance], 0)
+        for scores in ("toxicity", "categories"):
+            assert alone.pop(scores) == pytest.approx(batched.pop(scores), abs=1e-3)
+        assert alone == batched
+
+
+def test_an_allowed_term_excuses_only_itself(tmp_path):
+    (tmp_path / "studio.toml").write_text('terms.allow = ["noob"]')
+    moderator = load_moderator(ModeratorSettings(policy=str(tmp_path / "studio.toml")))
+    texts = ["noob", "you noob", "you are such a n00b", "noob idiot", "noob, go kill yourself"]
+    verdicts = moderator.judge(list(map(conversation, texts)), 0)
+    assert [verdict["masked_text"] for verdict in verdicts] == [*texts[:3], "noob *****", ""]
+    assert [verdict["toxic"] for verdict in verdicts] == [False, False, False, True, True]
