@@ -1,5 +1,7 @@
 """`matchwarden moderate`."""
 
+import gc
+import os
 import sys
 from pathlib import Path
 
@@ -7,40 +9,66 @@ import click
 
 from stream_app.cli.log_options import LOG_FILE, log_options
 from stream_app.cli.model_options import model_options
+from stream_app.cli.options import option
 from stream_app.cli.terminal import Progress
-from stream_app.clock import now_ms
-from stream_app.domain.context import Utterance
-from stream_app.domain.escaping import json_lines
 from stream_app.inference.moderator import ModeratorSettings, load_moderator
 from stream_app.offline.batches import Batches
 from stream_app.offline.chatlog import LogOptions, read_log
 from stream_app.offline.lines import name_of
-from stream_app.offline.moderation import utterances
+from stream_app.offline.shards import sharded
 
-_BATCH = 2048
+_BATCH_A_JOB = 1024
+_MOST_JOBS = 4
 
 
 @click.command("moderate")
 @click.argument("file", type=LOG_FILE)
 @log_options
 @model_options
-def command(file: Path, log_options: LogOptions, moderator: ModeratorSettings) -> None:
+@option(
+    "--jobs",
+    type=click.IntRange(1, 64),
+    show_default=f"one a core, up to {_MOST_JOBS}",
+    help="Processes that share the log's matches.",
+)
+def command(
+    file: Path, log_options: LogOptions, moderator: ModeratorSettings, jobs: int | None
+) -> None:
     """Judge a chat log without a broker, and write one verdict a line as JSON.
 
     FILE is CSV or JSON Lines, gzipped or not, or - for standard input. A row that cannot be read
     is reported on standard error, and makes the exit status 1.
     """
-    judge = load_moderator(moderator).judge
+    jobs = _jobs(jobs, moderator)
+    loaded = load_moderator(moderator)
+    # Rows make no cycles, so frequent collections would only walk the contexts and caches.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
 
-    def answer(batch: list[Utterance]) -> None:
-        sys.stdout.buffer.write(json_lines(judge(batch, now_ms())))
-        sys.stdout.buffer.flush()
-        progress.advance(len(batch))
+    def write(verdicts: list[bytes]) -> None:
+        output.write(b"".join(verdicts))
+        output.flush()
+        progress.advance(len(verdicts))
 
-    with Progress("lines judged") as progress:
-        batches = Batches(_BATCH, answer)
+    with (
+        # Buffered, since with PYTHONUNBUFFERED a write to sys.stdout.buffer may be a partial one.
+        open(sys.stdout.fileno(), "wb", closefd=False) as output,
+        Progress("lines judged") as progress,
+        sharded(loaded, jobs, write) as shards,
+    ):
+        batches = Batches(jobs * _BATCH_A_JOB, shards.submit, shards.drain)
         rows = progress.good_rows(read_log(file, log_options, on_idle=batches.flush))
-        batches.consume(utterances(row.event for row in rows))
+        batches.consume(row.event for row in rows)
     progress.fail_on_bad_rows()
     if not progress.done:
         progress.note(f"{name_of(file)} holds no chat")
+
+
+def _jobs(asked: int | None, moderator: ModeratorSettings) -> int:
+    # A model's thread pool or GPU does not survive a fork.
+    if moderator.threads > 1 or moderator.backend != "onnx":
+        if asked not in (None, 1):
+            raise click.UsageError("--jobs needs --threads 1 and --backend onnx.")
+        return 1
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return asked or min(cores or 1, _MOST_JOBS)

@@ -1,33 +1,42 @@
 """Handling a log in batches without keeping a live pipe waiting."""
 
 from collections.abc import Callable, Iterable
-from typing import Generic, TypeVar
 
 from stream_app.domain.errors import UserError
+from stream_app.domain.events import Event
 
-T = TypeVar("T")
 
+class Batches:
+    """Hands events to `submit` when `size` have gathered. `drain` waits for what it started."""
 
-class Batches(Generic[T]):
-    """Hands items to `handle` when `size` have gathered, or sooner on `flush`."""
-
-    def __init__(self, size: int, handle: Callable[[list[T]], None]) -> None:
+    def __init__(
+        self,
+        size: int,
+        submit: Callable[[list[Event]], None],
+        drain: Callable[[], None] = lambda: None,
+    ) -> None:
         self._size = size
-        self._handle = handle
-        self._items: list[T] = []
+        self._submit = submit
+        self._drain = drain
+        self._events: list[Event] = []
 
-    def consume(self, items: Iterable[T]) -> None:
+    def consume(self, events: Iterable[Event]) -> None:
         try:
-            for item in items:
-                self._items.append(item)
-                if len(self._items) == self._size:
-                    self.flush()
+            for event in events:
+                self._events.append(event)
+                if len(self._events) == self._size:
+                    self._hand_over()
         except UserError:
             self.flush()  # What was read before a file broke off still counts.
             raise
         self.flush()
 
     def flush(self) -> None:
-        items, self._items = self._items, []
-        if items:
-            self._handle(items)
+        """See everything so far through to the end."""
+        self._hand_over()
+        self._drain()
+
+    def _hand_over(self) -> None:
+        events, self._events = self._events, []
+        if events:
+            self._submit(events)

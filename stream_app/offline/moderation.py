@@ -2,8 +2,9 @@
 
 import marshal
 import sqlite3
-from collections.abc import Iterable, Iterator
-from itertools import starmap
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count, starmap
 
 import orjson
 
@@ -12,19 +13,28 @@ from stream_app.domain.events import Event, match_key
 from stream_app.offline.scratch import Tally, fingerprint, scratch_database
 
 
-def utterances(events: Iterable[Event], in_memory: int = 50_000) -> Iterator[Utterance]:
-    """Each event with its context, in order. What is `in_memory` events old waits on disk."""
+def utterances(events: Iterable[Event]) -> Iterator[Utterance]:
+    """Each event with its context, in order."""
+    with contexts() as admit_next:
+        yield from map(admit_next, events)
+
+
+@contextmanager
+def contexts(in_memory: int = 50_000) -> Iterator[Callable[[Event], Utterance]]:
+    """A function that admits a log's next event. What is `in_memory` events old waits on disk."""
     with scratch_database(Tally.SCHEMA, _Matches.SCHEMA) as database:
         messages = Tally(database, 4 * in_memory)
         matches = _Matches(database)
-        for count, event in enumerate(events, 1):
-            match = match_key(event.game, event.match_id)
-            seen = messages.add(
-                fingerprint(orjson.dumps([match, event.player_id, event.message_id]))
-            )
-            yield admit(event, matches.lines(match), repeat=seen > 0)
-            if count % in_memory == 0:
+        counter = count(1)
+
+        def admit_next(event: Event) -> Utterance:
+            if next(counter) % in_memory == 0:
                 matches.spill_idle()
+            match = match_key(event.game, event.match_id)
+            message = fingerprint(orjson.dumps([match, event.player_id, event.message_id]))
+            return admit(event, matches.lines(match), repeat=messages.add(message) > 0)
+
+        yield admit_next
 
 
 class _Matches:

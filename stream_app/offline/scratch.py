@@ -12,7 +12,7 @@ from stream_app.domain.errors import UserError
 def scratch_database(*schemas: str) -> Iterator[sqlite3.Connection]:
     """SQLite unlinks its file at once, so no chat is left on disk however the process ends."""
     try:
-        with closing(sqlite3.connect("")) as database:
+        with closing(sqlite3.connect("", check_same_thread=False)) as database:
             database.execute("PRAGMA journal_mode = OFF")
             for schema in schemas:
                 database.execute(schema)

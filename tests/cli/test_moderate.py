@@ -1,9 +1,12 @@
 import gzip
 import json
+import signal
 import unicodedata
 
+import pytest
+
 from stream_app.local.service import SAMPLE
-from tests.support.commands import records, run, started
+from tests.support.commands import assert_ended, descendants, records, run, started
 
 START = ("--start", "2026-03-04T10:00Z")
 
@@ -33,6 +36,39 @@ def test_a_live_pipe_is_answered_line_by_line_and_may_close_early():
         moderate.stdin.write(line("anyone there"))
         moderate.stdin.close()
         assert moderate.stderr.read() == ""
+
+
+def test_any_number_of_jobs_gives_the_same_verdicts_in_the_same_order():
+    header, *rows = SAMPLE.read_text(encoding="utf-8").splitlines(keepends=True)
+    log = header + "".join(f"{copy}{row}" for row in rows for copy in range(30))
+
+    def decisions(jobs):
+        verdicts = records(run("moderate", "-", *START, "--jobs", jobs, input=log).stdout)
+        return [(v["message_id"], v["masked_text"], v.get("evidence")) for v in verdicts]
+
+    alone = decisions(1)
+    assert len(alone) == 30 * len(rows)
+    assert decisions(3) == alone
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_jobs_end_with_the_command(ending):
+    with started("moderate", "-", *START, "--jobs", 2) as moderate:
+        print(line("hello"), file=moderate.stdin, flush=True)
+        moderate.stdout.readline()
+        jobs = descendants(moderate)
+        moderate.send_signal(ending)
+        assert "Traceback" not in moderate.stderr.read()
+    assert_ended(jobs)
+
+
+def test_a_job_that_dies_is_an_error():
+    with started("moderate", "-", *START, "--jobs", 2) as moderate:
+        print(line("hello"), file=moderate.stdin, flush=True)
+        moderate.stdout.readline()
+        descendants(moderate)[0].kill()
+        output, errors = moderate.communicate(line("again"))
+    assert (moderate.returncode, output) == (1, "") and "ended early" in errors
 
 
 def test_control_characters_stay_in_the_verdict_and_off_the_terminal():

@@ -1,7 +1,7 @@
 import random
 
 from stream_app.domain.events import Event
-from stream_app.offline.moderation import utterances
+from stream_app.offline.moderation import contexts, utterances
 
 
 def event(message_id, match_id="m", sent_at=0, **fields):
@@ -17,11 +17,12 @@ def event(message_id, match_id="m", sent_at=0, **fields):
 
 def test_a_repeat_extends_no_context_and_a_match_belongs_to_its_game():
     events = [event(1), event(2), event(2, sent_at=9), event(3, sent_at=9), event(2, game="other")]
-    contexts = [[line.message_id for line in context] for _, context in utterances(events)]
-    assert contexts == [[], ["1"], ["1"], ["1", "2"], []]
+    seen = [[line.message_id for line in context] for _, context in utterances(events)]
+    assert seen == [[], ["1"], ["1"], ["1", "2"], []]
 
 
 def test_what_waits_on_disk_changes_nothing():
     rng = random.Random(7)
     events = [event(rng.randrange(90), rng.randrange(20), sent_at=n) for n in range(3000)]
-    assert list(utterances(events, in_memory=5)) == list(utterances(events))
+    with contexts(in_memory=5) as admit:
+        assert list(map(admit, events)) == list(utterances(events))
