@@ -40,6 +40,15 @@ async def peer_session(app: web.Application) -> AsyncIterator[None]:
         yield
 
 
+@asynccontextmanager
+async def within(seconds: float | None) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        raise UnavailableError(f"No answer within {seconds} s.") from None
+
+
 @dataclass(frozen=True)
 class Share:
     """The partitions of a table that one worker owns. `owner` is None for this worker."""

@@ -4,7 +4,6 @@ A handler takes a `Call`, and any of `query`, `body` and the path's `player_id`.
 say how those are validated and what it replies.
 """
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,8 +13,7 @@ from urllib.parse import unquote
 from aiohttp import web
 
 from stream_app.domain.errors import UserError
-from stream_app.domain.worker import UnavailableError
-from stream_app.web.call import Call
+from stream_app.web.call import Call, within
 from stream_app.web.inputs import MAX_BODY, PlayerQuery
 from stream_app.web.replies import RefusedError, reply
 from stream_app.web.settings import Scope
@@ -39,11 +37,9 @@ class Route:
         return self.path.replace("{player_id}", "{player_id:[^/]+}")
 
     async def answer(self, call: Call) -> web.StreamResponse:
-        try:
-            async with asyncio.timeout(self.timeout_s):
-                result = await self.handler(call, **await self._arguments(call.request))
-        except TimeoutError:
-            raise UnavailableError(f"No answer within {self.timeout_s} s.") from None
+        arguments = await self._arguments(call.request)
+        async with within(self.timeout_s):
+            result = await self.handler(call, **arguments)
         return result if isinstance(result, web.StreamResponse) else reply(result)
 
     async def _arguments(self, request: web.Request) -> dict[str, Any]:

@@ -85,6 +85,8 @@ def _partition(key):
 class MemoryWorker:
     """Refuses whatever it does not own, so a wrongly routed request fails its test."""
 
+    moderate_timeout = 1
+
     def __init__(self, url, assignment, records):
         self.url = url
         self.assignment = assignment

@@ -7,7 +7,7 @@ ROUTES = (
     Route("GET", "/healthz", None, health.healthz),
     Route("GET", "/readyz", None, health.readyz),
     Route("GET", "/metrics", None, health.metrics),
-    Route("POST", "/v1/moderate", "moderate", moderation.moderate, timeout_s=2),
+    Route("POST", "/v1/moderate", "moderate", moderation.moderate, timeout_s=None),
     Route("POST", "/v1/trials", "read", moderation.try_conversation),
     Route("GET", "/v1/verdicts", "read", cases.list_cases),
     Route("POST", "/v1/corrections", "correct", cases.correct),

@@ -5,8 +5,11 @@ from typing_extensions import TypedDict
 from stream_app.clock import now_ms
 from stream_app.domain.events import Event
 from stream_app.domain.verdicts import Verdict
-from stream_app.web.call import Call
+from stream_app.web.call import Call, within
 from stream_app.web.inputs import Trial
+
+# The owner keeps its own timeout, unless it is frozen or cut off.
+_FORWARDING_S = 0.5
 
 
 class TrialResult(TypedDict):
@@ -23,7 +26,8 @@ async def moderate(call: Call, body: Event) -> Verdict:
         verdict.pop("evidence", None)
         return verdict
 
-    return await call.ask_owner("contexts", call.worker.match_partition(body), judge)
+    async with within(call.worker.moderate_timeout + _FORWARDING_S):
+        return await call.ask_owner("contexts", call.worker.match_partition(body), judge)
 
 
 async def try_conversation(call: Call, body: Trial) -> TrialResult:
