@@ -1,7 +1,7 @@
 # Every target sets up what it needs in .venv. Set PYTHON to choose the interpreter.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt
 
 .PHONY: demo test lint format schemas constraints check-install
 
@@ -38,6 +38,7 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
 
 .venv/.runtime: pyproject.toml constraints.txt | $(BIN)/uv
+	@echo "Installing Matchwarden into .venv."
 	$(INSTALL) --editable .
 	@touch $@
 

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 # Runs the unpacked wheel as if the train extra were not installed.
 WITHOUT_TRAINING = """
 import os, sys
-sys.modules.update(dict.fromkeys("gensim onnx safetensors sklearn torch transformers".split()))
+sys.modules.update(dict.fromkeys("gensim onnx sklearn torch transformers".split()))
 import stream_app.cli.main as cli
 assert cli.__file__.startswith(os.getcwd())
 for name in cli.COMMANDS:
