@@ -50,14 +50,12 @@ def _epoch_ms(value: Any) -> int:
     return round(float(value))
 
 
-Id = Annotated[
-    str,
-    Field(strict=True, min_length=1, max_length=MAX_ID),
-    BeforeValidator(_identifier, json_schema_input_type=str | int),
-]
+_Name = Annotated[str, Field(strict=True, min_length=1, max_length=MAX_ID)]
+_NameOrEmpty = Annotated[str, Field(strict=True, max_length=MAX_ID)]
+Id = Annotated[_Name, BeforeValidator(_identifier, json_schema_input_type=_Name | int)]
 OptionalId = Annotated[
-    Annotated[str, Field(strict=True, max_length=MAX_ID)] | None,
-    BeforeValidator(_optional_identifier, json_schema_input_type=str | int | None),
+    _NameOrEmpty | None,
+    BeforeValidator(_optional_identifier, json_schema_input_type=_NameOrEmpty | int | None),
 ]
 Time = Annotated[
     int,

@@ -1,7 +1,7 @@
 """Publishing chat and following verdicts, as a backend would. No Faust."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -39,7 +39,7 @@ async def chat_publisher(kafka: KafkaSettings) -> AsyncIterator[ChatPublisher]:
             yield ChatPublisher(producer, kafka.chat, partitions)
 
 
-async def follow_verdicts(kafka: KafkaSettings) -> AsyncIterator[dict[str, Any]]:
+async def follow_verdicts(kafka: KafkaSettings) -> AsyncGenerator[dict[str, Any], None]:
     """Every record of the verdict topic, from its start, for ever."""
     async with admin_client(kafka) as admin:
         # Subscribing early would let the broker create the topic with its own defaults.

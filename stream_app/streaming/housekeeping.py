@@ -6,7 +6,7 @@ from typing import Any
 from stream_app.clock import now_ms
 from stream_app.domain.errors import UserError
 from stream_app.streaming.pipeline import Pipeline
-from stream_app.streaming.state.shard import FORMAT_VERSION, LayoutRow
+from stream_app.streaming.state.shard import FORMAT_VERSION, LayoutRow, Shard
 from stream_app.streaming.transport.table import Table
 
 _SWEEP_SECONDS = 10
@@ -27,7 +27,7 @@ async def keep_house(pipeline: Pipeline) -> None:
 async def _expire(pipeline: Pipeline, table: Table[Any], partition: int) -> None:
     if partition not in table.shards:
         return
-    shard = table.shards[partition]
+    shard: Shard = table.shards[partition]
     steps = shard.expiry_steps(now_ms())
     while True:
         # Taken anew for each step, so that the agents get their turns.

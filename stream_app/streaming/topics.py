@@ -176,9 +176,7 @@ async def _check_configs(
             if int(config["max.message.bytes"]) < MAX_RECORD_BYTES:
                 raise UserError(f"{topic} needs max.message.bytes of {MAX_RECORD_BYTES} or more.")
             kept = "max.compaction.lag.ms" if policy == "compact" else "retention.ms"
-            if not 0 <= int(config[kept]) + int(config["segment.ms"]) <= _LONGEST_RETENTION_MS or (
-                int(config[kept]) < 0
-            ):
+            if not 0 <= int(config[kept]) <= _LONGEST_RETENTION_MS - int(config["segment.ms"]):
                 log.warning("%s can keep erased chat for over 30 days: lower %s.", topic, kept)
 
 

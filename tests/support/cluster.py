@@ -75,8 +75,9 @@ class Worker:
         self.child = None
         folder.mkdir(parents=True)
 
-    def start(self, *options, wait=True, env=None):
-        command = [sys.executable, "-m", "tests.support.faulty_worker", self.folder, "worker"]
+    def start(self, *options, wait=True, env=None, faulty=True):
+        program = ["tests.support.faulty_worker", self.folder] if faulty else ["stream_app"]
+        command = [sys.executable, "-m", *program, "worker"]
         command += ["--port", str(self.port), "--data-dir", self.data_dir]
         command += [*self._options, *options]
         environment = {**os.environ, **(env or {})}

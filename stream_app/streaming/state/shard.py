@@ -109,10 +109,10 @@ class Shard:
     def values(self, keys: list[bytes]) -> Any:
         return self._db.get(keys)
 
-    def steps(self, prefix: bytes) -> Iterator[list[tuple[bytes, bytes]]]:
-        """The entries under a prefix, STEP at a time. The table may change between steps."""
+    def steps(self, prefix: bytes, size: int = STEP) -> Iterator[list[tuple[bytes, bytes]]]:
+        """The entries under a prefix, a step at a time. The table may change between steps."""
         start = prefix
-        while entries := self._scan(prefix, start, STEP, backwards=False):
+        while entries := self._scan(prefix, start, size, backwards=False):
             yield entries
             start = entries[-1][0] + b"\0"
 
@@ -168,7 +168,8 @@ class Shard:
 
     def expiry_steps(self, now: int) -> Iterator[Changes]:
         """Deletions of expired rows. Write each step before taking the next."""
-        for entries in self.steps(_EXPIRY):
+        # Few at a time, since each entry lists a whole write's keys.
+        for entries in self.steps(_EXPIRY, 16):
             done: Entries = {}
             keys: list[bytes] = []
             for entry, due in entries:

@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from time import monotonic
 from typing import Any, TypeVar
 
 import faust
@@ -31,7 +30,6 @@ class App(faust.App):
     def __init__(self, kafka: KafkaSettings, partitions: int, data_dir: Path, url: str) -> None:
         self.kafka = kafka
         self.partitions = partitions
-        self.rebalancing_since = monotonic()
         self._recovered: list[Callable[[], None]] = []
         super().__init__(
             kafka.prefix,
@@ -97,10 +95,6 @@ class App(faust.App):
                 raise UserError(f"the topic {topic} is gone")
             if size != self.partitions and topic != self.kafka.chat:
                 raise UserError(f"{topic} went from {self.partitions} partitions to {size}")
-
-    def on_rebalance_start(self) -> None:
-        super().on_rebalance_start()
-        self.rebalancing_since = monotonic()
 
     def on_recovered(self, callback: Callable[[], None]) -> None:
         """Runs before the agents resume. Faust would swallow what its own callbacks raise."""

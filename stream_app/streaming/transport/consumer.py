@@ -29,6 +29,11 @@ _REBALANCE_SECONDS = 30
 _NO_GENERATION = -1
 
 
+def _is_behind(state: Any) -> bool:
+    """Whether the broker may have more of a partition than we have fetched."""
+    return state.lso is None or (state._position or 0) < state.lso
+
+
 class BatchMessage(ConsumerMessage):
     """A batch as one Faust message. Recovery reads `offset` as the last one covered."""
 
@@ -67,12 +72,19 @@ class Consumer(base.Consumer):
 
     def __post_init__(self) -> None:
         kafka = self.app.kafka
-        self.inboxes = {kafka.chat: Inbox(aligned=True), kafka.admitted: Inbox()}
-        self.inboxes[kafka.verdicts] = Inbox()
+        self.inboxes = {
+            kafka.admitted: Inbox(),
+            kafka.chat: Inbox(aligned=True),
+            # No player waits for a count, and each of its fetches would delay a verdict's.
+            kafka.verdicts: Inbox(linger=0.1),
+        }
         # Assigned, recovered, and handing batches to the agents.
         self.flowing = False
         self.lease = Lease()
-        self._assigned_at = monotonic()
+        # When a rebalance last began or recovered something.
+        self._stepped_at = monotonic()
+        # Since when each partition has been asked for without an answer, by the wall clock.
+        self._asked_at: dict[TopicPartition, int] = {}
         # aiokafka's state of each assigned partition, kept after a revocation for the last commit.
         self._states: dict[TopicPartition, Any] = {}
         # The changelogs under recovery, each with the next offset to hand over.
@@ -112,6 +124,7 @@ class Consumer(base.Consumer):
 
     async def give_up(self, revoked: Iterable[TopicPartition]) -> None:
         self.app.on_rebalance_start()
+        self._stepped_at = monotonic()
         # Makes a recovery that is still under way see that it is outdated.
         self.app.consumer_generation_id = _NO_GENERATION
         self.stop_flow()
@@ -120,7 +133,7 @@ class Consumer(base.Consumer):
     async def take_over(self, assigned: Iterable[TopicPartition]) -> None:
         assignment = self._kafka._subscription.subscription.assignment
         self._states = {tp: assignment.state_value(tp) for tp in assigned}
-        self._assigned_at = monotonic()
+        self._asked_at.clear()
         self._committed.clear()
         for inbox in self.inboxes.values():
             inbox.clear()
@@ -162,9 +175,11 @@ class Consumer(base.Consumer):
             if inbox is None:
                 wanted = self.flow_active and tp in self._recovering
             else:
-                wanted = self.flowing and not inbox.is_full(tp.partition)
+                wanted = self.flowing and inbox.wants(tp.partition, behind=_is_behind(state))
             if wanted and state.paused:
                 state.resume()
+                if (state.timestamp or 0) >= self._asked_at.get(tp, 0):
+                    self._asked_at[tp] = now_ms()
             elif not wanted and not state.paused:
                 state.pause()
 
@@ -172,7 +187,7 @@ class Consumer(base.Consumer):
 
     async def _fetch(self) -> None:
         while not self.should_stop:
-            fetched = await self._kafka.getmany(timeout_ms=250)
+            fetched = await self._kafka.getmany(timeout_ms=100)
             if self.flowing:
                 for tp, records in fetched.items():
                     self.inboxes[tp.topic].put(tp.partition, records)
@@ -185,7 +200,7 @@ class Consumer(base.Consumer):
         for tp, start in list(self._recovering.items()):
             position = self._states[tp]._position
             if position is not None and position > start and self.flow_active:
-                self._recovering[tp] = position
+                self._recovering[tp], self._stepped_at = position, monotonic()
                 await self._hand_over(tp, position - 1, {tp.partition: fetched.get(tp, [])})
         while self.flow_active and self.app.tables.changelog_queue.qsize():
             await asyncio.sleep(0)
@@ -245,7 +260,7 @@ class Consumer(base.Consumer):
         return [
             tp.partition
             for tp, state in self._states.items()
-            if tp.topic == topic and (state.lso is None or (state._position or 0) < state.lso)
+            if tp.topic == topic and _is_behind(state)
         ]
 
     def owns(self, topic: str, partition: int) -> bool:
@@ -273,16 +288,16 @@ class Consumer(base.Consumer):
 
     def stall(self) -> tuple[float, str]:
         """The longest that anything has been waited for, in seconds, and what it is."""
-        now, assigned_for = monotonic(), monotonic() - self._assigned_at
+        now = monotonic()
         waits = [(self.lease.age, "no heartbeat has reached Kafka")]
-        if not self.flowing and not self._recovering:
-            waits.append((now - self.app.rebalancing_since, "the rebalance has not ended"))
+        if not self.flowing:
+            waits.append((now - self._stepped_at, "the rebalance has made no progress"))
         for topic, inbox in self.inboxes.items():
             if inbox.out is not None:
                 waits.append((now - inbox.out_since, f"a batch of {topic} has not been finished"))
         for tp, state in self._states.items():
-            if not state.paused and (self.flowing or self._recovering):
-                silent = (now_ms() - state.timestamp) / 1000 if state.timestamp else assigned_for
+            if self.flowing and not state.paused:
+                silent = (now_ms() - max(state.timestamp or 0, self._asked_at[tp])) / 1000
                 waits.append((silent, f"{tp.topic}[{tp.partition}] has not answered a fetch"))
         return max(waits)
 

@@ -27,9 +27,11 @@ def _weight(record: ConsumerRecord) -> int:
 
 
 class Inbox:
-    def __init__(self, *, aligned: bool = False) -> None:
+    def __init__(self, *, aligned: bool = False, linger: float = 0) -> None:
         # Whether to hand out the partitions level in time, rather than each at its own pace.
         self.aligned = aligned
+        # How long to leave a partition unfetched once it is caught up, for larger batches.
+        self._linger = linger
         self.out: Batch | None = None
         self.out_since = 0.0
         self._waiting: dict[int, deque[ConsumerRecord]] = {}
@@ -44,8 +46,11 @@ class Inbox:
         self._bytes[partition] += sum(map(_weight, records))
         self._awaited_since.pop(partition, None)
 
-    def is_full(self, partition: int) -> bool:
-        return self._bytes[partition] > _BATCH_BYTES
+    def wants(self, partition: int, *, behind: bool) -> bool:
+        """Whether to fetch more of a partition now."""
+        if self._bytes[partition] > _BATCH_BYTES:
+            return False
+        return behind or not self._linger or monotonic() > self.out_since + self._linger
 
     def first_unfinished(self, partition: int) -> ConsumerRecord | None:
         records = (self.out or {}).get(partition) or self._waiting.get(partition)

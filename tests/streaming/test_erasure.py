@@ -1,0 +1,60 @@
+"""After an erasure, the player is in no table and in no new record."""
+
+from stream_app.clock import now_ms
+from tests.support.cluster import INSULT, event
+
+GONE = "player-who-leaves"
+SECRET = "my address is 12 elm street"
+
+
+def stored_bytes(deployment):
+    """What compaction will leave of the changelogs."""
+    return b"".join(
+        key + (value or b"")
+        for name in ("contexts-changelog", "players-changelog")
+        for key, value in {
+            m.key(): m.value() for m in deployment.messages(deployment.topic(name))
+        }.items()
+    )
+
+
+def test_erasure_reaches_every_copy_and_outlasts_replays(deployment):
+    worker = deployment.start_worker()
+    events = []
+    for match in range(6):
+        ids = {"match_id": f"m{match}"}
+        events.append(event(f"a{match}", SECRET, player_id=GONE, **ids))
+        events.append(event(f"b{match}", INSULT, player_id=GONE, **ids))
+        events.append(event(f"c{match}", INSULT, player_id=f"stays-{match}", **ids))
+    deployment.publish(events)
+    deployment.settle()
+    assert SECRET.encode() in stored_bytes(deployment)
+
+    worker.ask(f"/v1/players/{GONE}", method="DELETE")
+
+    assert GONE.encode() not in stored_bytes(deployment)
+    assert SECRET.encode() not in stored_bytes(deployment)
+    assert [r["player_id"] for r in deployment.read("verdicts") if r["kind"] == "erasure"] == [GONE]
+
+    worker = deployment.rebuilt()
+    erased_by = now_ms()
+    deployment.publish([*events, event("d", INSULT, match_id="m0", player_id="stays-0")])
+    deployment.publish([deployment.encode({**events[0], "sent_at": None})])
+    deployment.settle()
+
+    for name in ("admitted", "verdicts", "dead-letters"):
+        new = [
+            m for m in deployment.messages(deployment.topic(name)) if m.timestamp()[1] > erased_by
+        ]
+        assert new and not any(SECRET.encode() in m.value() for m in new)
+    assert deployment.read("dead-letters")[0]["original_base64"] == ""
+    resent = [r for r in deployment.read("verdicts") if r.get("erased")]
+    assert [(r["action"], r["masked_text"]) for r in resent] == [("block", "")] * 12
+    assert GONE.encode() not in stored_bytes(deployment)
+    assert GONE not in str(worker.ask("/v1/verdicts"))
+    assert worker.counts() == deployment.recount()
+    assert sorted(worker.counts()) == [f"stays-{match}" for match in range(6)]
+
+    deployment.publish([event("returned", INSULT, player_id=GONE)])
+    deployment.settle()
+    assert worker.propensity(GONE)["messages"] == 1
