@@ -1,0 +1,47 @@
+"""The load: real chat, with all of its matches under way at once."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from stream_app.clock import now_ms
+
+Fields = dict[str, Any]
+
+
+def interleaved(data: Path) -> list[Fields]:
+    """GOSU.AI's Dota 2 sample, ordered by the match clock."""
+    with (data / "dota_unlabelled" / "dota2_chat_messages_sample.csv").open(newline="") as file:
+        rows = sorted(csv.DictReader(file), key=lambda row: float(row["time"]))
+    start = now_ms() - round(float(rows[-1]["time"]) * 1000)
+    return [
+        {
+            "message_id": str(number),
+            "match_id": row["match"],
+            "player_id": f"{row['match']}:{row['slot']}",
+            "text": row["text"],
+            "sent_at": start + round(float(row["time"]) * 1000),
+        }
+        for number, row in enumerate(rows)
+    ]
+
+
+def multiplied(events: list[Fields], times: int) -> Iterator[Fields]:
+    """Copies in new matches, with a new player for every message.
+
+    A line that is unique gains a word in each copy, so that caches hit no more than they did.
+    """
+    occurrences = Counter(event["text"] for event in events)
+    for copy in range(times):
+        for event in events:
+            text = event["text"]
+            yield {
+                **event,
+                "match_id": f"{event['match_id']}.{copy}",
+                "player_id": f"{event['message_id']}.{copy}",
+                "text": f"{text} {'aeiou'[copy % 5]}{'hm'[copy // 5 % 2]}"
+                if copy and occurrences[text] == 1
+                else text,
+            }

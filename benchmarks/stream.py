@@ -1,0 +1,159 @@
+"""Workers on a real broker that shares their cores."""
+
+import asyncio
+import sys
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from time import perf_counter, sleep
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from benchmarks.chat import Fields, multiplied
+from benchmarks.latency import through_http, through_kafka
+from stream_app.local.child import Child
+from stream_app.streaming.settings import DEFAULT_PARTITIONS
+from tests.support.cluster import ROOT, Deployment, Worker, eventually
+
+Figures = dict[str, float]
+
+_SECONDS = 9
+_LONG = 1800
+
+
+def metric(worker: Worker, name: str) -> float:
+    families = text_string_to_metric_families(worker.ask("/metrics"))
+    return sum(s.value for family in families for s in family.samples if s.name == name)
+
+
+def peak_megabytes(worker: Worker) -> float:
+    status = Path(f"/proc/{worker.child.process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def bytes_in(folders: Iterable[Path]) -> int:
+    return sum(file.stat().st_blocks * 512 for folder in folders for file in folder.rglob("*"))
+
+
+class Bench:
+    def __init__(self, brokers: str, broker_dir: Path, folder: Path, events: list[Fields]) -> None:
+        self._brokers = brokers
+        self._broker_dir = broker_dir
+        self._folder = folder
+        self._events = events
+
+    @contextmanager
+    def _deployment(self) -> Iterator[Deployment]:
+        with Deployment(self._brokers, self._folder, partitions=None) as deployment:
+            deployment.create_topic(deployment.chat, DEFAULT_PARTITIONS)
+            yield deployment
+
+    def _drain(self, deployment: Deployment, count: int) -> tuple[Worker, Figures]:
+        """From a new worker's readiness until it has counted the whole backlog."""
+        worker = deployment.start_worker(faulty=False)
+        started, cpu = perf_counter(), metric(worker, "process_cpu_seconds_total")
+        # The worker is ready a little after it begins, so the clock starts at this many verdicts.
+        before = metric(worker, "matchwarden_verdicts_total")
+        while metric(worker, "matchwarden_verdicts_total") < count:
+            sleep(0.1)
+        verdicts = deployment.ends(deployment.topic("verdicts"))
+        eventually(lambda: metric(worker, "matchwarden_lag_records") == 0, "the counts", _LONG)
+        seconds = perf_counter() - started
+        cpu = metric(worker, "process_cpu_seconds_total") - cpu
+        assert sum(verdicts.values()) == count
+        return worker, {
+            "messages/s": (count - before) / seconds,
+            "CPU µs/message": cpu / (count - before) * 1e6,
+            "peak MB": peak_megabytes(worker),
+        }
+
+    def backlog(self) -> Figures:
+        with self._deployment() as deployment:
+            deployment.publish(self._events)
+            worker, figures = self._drain(deployment, len(self._events))
+            for name in ("admitted", "verdicts", "contexts-changelog", "players-changelog"):
+                stored = bytes_in(self._broker_dir.rglob(f"{deployment.topic(name)}-*"))
+                figures[f"{name} bytes/message"] = stored / len(self._events)
+            return {**figures, "idle % of a core": self._idle(worker)}
+
+    def _idle(self, worker: Worker) -> float:
+        sleep(2)
+        started, cpu = perf_counter(), metric(worker, "process_cpu_seconds_total")
+        sleep(5)
+        return (
+            (metric(worker, "process_cpu_seconds_total") - cpu) / (perf_counter() - started) * 100
+        )
+
+    def scale(self, times: int) -> Figures:
+        """A backlog with a player for every message, then a ranking under load, then recovery."""
+        count = times * len(self._events)
+        with self._deployment() as deployment:
+            deployment.publish(multiplied(self._events, times))
+            worker, figures = self._drain(deployment, count)
+            figures["table bytes/message"] = bytes_in([worker.data_dir]) / count
+            with ThreadPoolExecutor() as pool:
+                ranking = pool.submit(self._time_ranking, worker)
+                during = through_kafka(deployment, self._events[: 1000 * _SECONDS], 1000)
+            figures |= {"ranking s": ranking.result(), "p50 ms while ranking": during["p50"]}
+            figures["peak MB"] = peak_megabytes(worker)
+            for name, wipe in (("restart s", False), ("recovery from Kafka s", True)):
+                worker.stop()
+                worker.kill(wipe=wipe)
+                started = perf_counter()
+                worker.start(faulty=False, wait=False)
+                eventually(lambda: worker.request("/readyz")[0] == 200, "recovery", _LONG)
+                figures[name] = perf_counter() - started
+            return {**figures, "peak MB in recovery": peak_megabytes(worker)}
+
+    def _time_ranking(self, worker: Worker) -> float:
+        started = perf_counter()
+        worker.ask("/v1/propensity?min_messages=1")
+        return perf_counter() - started
+
+    def two_workers(self) -> Figures:
+        with self._deployment() as deployment:
+            workers = [deployment.start_worker(faulty=False) for _ in range(2)]
+            deployment.publish(self._events)
+            deployment.settle(_LONG)
+            judged = [metric(worker, "matchwarden_verdicts_total") for worker in workers]
+            owned = [w.ask("/metrics").count(f'"{deployment.topic("verdicts")}"') for w in workers]
+            return {
+                "first's partitions": owned[0],
+                "second's partitions": owned[1],
+                "first's % of verdicts": 100 * judged[0] / sum(judged),
+            }
+
+    def _loads(self, rates: Iterable[int]) -> Iterator[tuple[int, list[Fields]]]:
+        """Lines that the worker has not seen, for each rate in turn."""
+        lines = ({**e, "message_id": f"{n}"} for n, e in enumerate(self._copies()))
+        for rate in rates:
+            yield rate, list(islice(lines, rate * _SECONDS))
+
+    def _copies(self) -> Iterator[Fields]:
+        yield from self._events
+        yield from islice(multiplied(self._events, 10), len(self._events), None)
+
+    def worker_latency(self, rates: Iterable[int]) -> dict[int, Figures]:
+        with self._deployment() as deployment:
+            deployment.start_worker(faulty=False)
+            return {r: through_kafka(deployment, load, r) for r, load in self._loads(rates)}
+
+    def echo_latency(self, rates: Iterable[int]) -> dict[int, Figures]:
+        with self._deployment() as deployment:
+            target = deployment.topic("verdicts")
+            deployment.create_topic(target, DEFAULT_PARTITIONS)
+            command = [sys.executable, "-m", "benchmarks.echo", self._brokers, deployment.chat]
+            echo = Child([*command, target], self._folder / "echo.log", cwd=ROOT)
+            try:
+                deployment.publish(self._events[:1])
+                eventually(lambda: any(deployment.ends(target).values()), "the echo to start")
+                return {r: through_kafka(deployment, load, r) for r, load in self._loads(rates)}
+            finally:
+                echo.kill()
+
+    def http_latency(self, rate: int) -> Figures:
+        with self._deployment() as deployment:
+            worker = deployment.start_worker(faulty=False)
+            return asyncio.run(through_http(worker.url, self._events[: rate * _SECONDS], rate))
