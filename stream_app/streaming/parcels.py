@@ -9,16 +9,28 @@ from stream_app.domain.events import Event, match_key
 from stream_app.domain.verdicts import Erasure
 from stream_app.streaming.topics import key_hash
 
-# With the longest events that still fits one Kafka record.
-PARCEL_TEXT = 64 * 1024
+# A parcel closes at either bound, so that it fits a Kafka record even with the longest ids.
+PARCEL_TEXT = 32 * 1024
 PARCEL_EVENTS = 64
+
+
+class _Admitted(Event):
+    """An event that was validated before, and so is read without running that Python again."""
+
+    message_id: str
+    match_id: str
+    player_id: str
+    sent_at: int
+    team: str | None = None
+    channel: str | None = None
+    game: str | None = None
 
 
 class Parcel(BaseModel):
     """Events of one partition's matches, packed because a record costs more than an event."""
 
     version: Literal[1]
-    events: list[Event] = []
+    events: list[_Admitted] = []
     # The chat topic's partition and offset of each event. Empty for an event that came by HTTP.
     sources: list[tuple[int, int]] = []
     # The events, by index, whose sender was erased and whose text was left out.

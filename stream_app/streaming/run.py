@@ -71,15 +71,19 @@ def _recovered(pipeline: Pipeline) -> None:
 async def _run(pipeline: Pipeline, settings: WorkerSettings, stopping: asyncio.Event) -> None:
     try:
         async with asyncio.TaskGroup() as group:
-            tasks = [
-                group.create_task(pipeline.app.start()),
+            starting = group.create_task(pipeline.app.start())
+            chores = [
                 group.create_task(watch(pipeline, settings.stall_timeout)),
                 group.create_task(keep_house(pipeline)),
             ]
             await stopping.wait()
-            await asyncio.wait_for(pipeline.app.stop(), _STOP_SECONDS)
-            for task in tasks:
-                task.cancel()
+            for chore in chores:
+                chore.cancel()
+            async with asyncio.timeout(_STOP_SECONDS):
+                # Faust cannot stop a service that is still starting.
+                await pipeline.app.tables.wait_until_tables_registered()
+                await pipeline.app.stop()
+            starting.cancel()
     except* TimeoutError:
         die(UserError(f"it did not finish its work within {_STOP_SECONDS} s of being stopped"))
     except* Exception as errors:

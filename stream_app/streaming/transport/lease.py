@@ -11,11 +11,11 @@ from typing import Any
 from stream_app.domain.errors import UserError
 from stream_app.streaming.transport.fatal import die
 
-# Stock brokers refuse a session under 6 s. This one lets another worker take over within 15 s.
-SESSION_SECONDS = 8
+# Faust's 60 s would be the time to take over. Stock brokers refuse a session under 6 s.
+SESSION_SECONDS = 6
 HEARTBEAT_SECONDS = 0.5
 # Leaves a write time to arrive before the coordinator can hand its partition on.
-_LEASE_SECONDS = SESSION_SECONDS - 2
+_LEASE_SECONDS = SESSION_SECONDS - 1.5
 _NOT_A_MEMBER = -1
 
 
