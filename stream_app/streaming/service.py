@@ -37,6 +37,7 @@ S = TypeVar("S", bound=Shard)
 
 _MAX_WAITING_REQUESTS = 2048
 _WRITE_SECONDS = 3
+_FETCH_MS = 100
 
 
 @asynccontextmanager
@@ -81,7 +82,7 @@ class Service:
         metrics = self._pipeline.metrics
         metrics.ready.set(self.readiness() is None)
         metrics.lag.clear()
-        for (topic, partition), lag in self._consumer.lags().items():
+        for (topic, partition), lag in self._consumer.partitions.lags().items():
             metrics.lag.labels(topic, partition).set(lag)
         return generate_latest(metrics.registry)
 
@@ -95,7 +96,7 @@ class Service:
         }
         try:
             return [
-                None if self._consumer.owns(topic, partition) else urls[partition]
+                None if (topic, partition) in self._consumer.partitions else urls[partition]
                 for partition in range(self._pipeline.partitions)
             ]
         except KeyError:
@@ -111,7 +112,7 @@ class Service:
         pipeline, timeout, now = self._pipeline, self.moderate_timeout, now_ms()
         to = (pipeline.kafka.admitted, self.match_partition(event))
         self._shard(pipeline.contexts, to[1])
-        waiting_since = self._consumer.waiting_since(*to) or now
+        waiting_since = self._consumer.partitions.waiting_since(*to) or now
         if len(self._requests) >= _MAX_WAITING_REQUESTS or now - waiting_since > timeout * 1000:
             raise UnavailableError("The worker is overloaded.")
         withheld = [0] if pipeline.is_withheld(event) else []
@@ -172,9 +173,13 @@ class Service:
         def message() -> Any:
             return self._shard(self._pipeline.players, to[1]).row(key)
 
+        def has_caught_up() -> bool:
+            # A fetch that ends just after the question may have been answered just before it.
+            return (self._consumer.partitions.as_of(*to) or 0) > asked_at + _FETCH_MS
+
         async with _within(_WRITE_SECONDS, "The count of this message"):
             # Its verdict may be published and not yet counted.
-            await _until(lambda: message() or (self._consumer.as_of(*to) or 0) > asked_at + 100)
+            await _until(lambda: message() or has_caught_up())
             if message() is None:
                 raise UnknownMessageError("No verdict of this message is stored.")
             # The latest correction wins even if an earlier owner's clock ran ahead.
@@ -211,15 +216,16 @@ class Service:
 
     def _shard(self, table: Table[S], partition: int) -> S:
         self._require_ready()
-        if not self._consumer.owns(table.changelog_topic_name, partition):
+        if (table.changelog_topic_name, partition) not in self._consumer.partitions:
             raise UnavailableError("The partition has moved to another worker.")
         return table.shards[partition]
 
     async def _as_of(self, partition: int) -> int:
         """It is unknown only until the partition's next fetch."""
+        topic = self._pipeline.kafka.verdicts
         async with _within(_WRITE_SECONDS, "A fetch of the verdict topic"):
             while True:
                 self._shard(self._pipeline.players, partition)
-                if as_of := self._consumer.as_of(self._pipeline.kafka.verdicts, partition):
+                if as_of := self._consumer.partitions.as_of(topic, partition):
                     return as_of
                 await asyncio.sleep(0.01)

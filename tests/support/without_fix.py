@@ -12,7 +12,7 @@ import sys
 
 from stream_app.streaming import outbox, pipeline, service, topics
 from stream_app.streaming.state import players, shard
-from stream_app.streaming.transport import app, consumer, inbox, lease, table
+from stream_app.streaming.transport import app, consumer, inbox, lease, partitions, table
 
 FAULTS = {}
 
@@ -54,7 +54,9 @@ def commit_in_order():
 
 @breaks("test_workers_join_and_leave_during_slow_recoveries")
 def pause_during_recovery():
-    consumer.Consumer._steer = lambda self: None
+    wants = consumer.Consumer._wants
+    consumer.Consumer._wants = lambda self, tp: tp.topic in self.inboxes or wants(self, tp)
+    partitions.Partitions.silences = lambda self: {}
 
 
 def _apply_first(self, changes):
@@ -101,7 +103,7 @@ def sized_changelogs():
 
 @breaks("test_any_worker_answers_for_any_player")
 def check_ownership():
-    consumer.Consumer.owns = lambda self, topic, partition: True
+    partitions.Partitions.__contains__ = lambda self, partition: True
     table._Store.revoke_partitions = lambda self, table, tps: None
 
 

@@ -1,8 +1,8 @@
 """Faust's consumer interface over aiokafka, on the main loop and in batches.
 
 Faults of Faust's own driver:
-- It pauses partitions only in its own books, resumes them before it seeks, and drops what
-  was fetched meanwhile, so a rebalance loses input. Here aiokafka fetches only what is wanted.
+- It resumes partitions before it seeks, then clears its queues, so a rebalance loses input.
+  Here no input is fetched until recovery has ended.
 - It reads aborted transactions.
 - Recovery waits for ever for a changelog's last offset if compaction has removed that record.
 - Its thread costs each fetch two hand-overs of the interpreter lock.
@@ -19,19 +19,14 @@ from faust.transport import consumer as base
 from faust.types import TP, ConsumerMessage
 from mode.utils.futures import notify
 
-from stream_app.clock import now_ms
 from stream_app.domain.errors import UserError
 from stream_app.streaming.transport.fatal import die
 from stream_app.streaming.transport.inbox import Batch, Inbox
 from stream_app.streaming.transport.lease import HEARTBEAT_SECONDS, SESSION_SECONDS, Lease
+from stream_app.streaming.transport.partitions import Partitions
 
 _REBALANCE_SECONDS = 30
 _NO_GENERATION = -1
-
-
-def _is_behind(state: Any) -> bool:
-    """Whether the broker may have more of a partition than we have fetched."""
-    return state.lso is None or (state._position or 0) < state.lso
 
 
 class BatchMessage(ConsumerMessage):
@@ -83,10 +78,7 @@ class Consumer(base.Consumer):
         self.lease = Lease()
         # When a rebalance last began or recovered something.
         self._stepped_at = monotonic()
-        # Since when each partition has been asked for without an answer, by the wall clock.
-        self._asked_at: dict[TopicPartition, int] = {}
-        # aiokafka's state of each assigned partition, kept after a revocation for the last commit.
-        self._states: dict[TopicPartition, Any] = {}
+        self.partitions = Partitions({}, self.inboxes)
         # The changelogs under recovery, each with the next offset to hand over.
         self._recovering: dict[TopicPartition, int] = {}
         self._committed: dict[TopicPartition, int] = {}
@@ -132,8 +124,8 @@ class Consumer(base.Consumer):
 
     async def take_over(self, assigned: Iterable[TopicPartition]) -> None:
         assignment = self._kafka._subscription.subscription.assignment
-        self._states = {tp: assignment.state_value(tp) for tp in assigned}
-        self._asked_at.clear()
+        states = {tp: assignment.state_value(tp) for tp in assigned}
+        self.partitions = Partitions(states, self.inboxes)
         self._committed.clear()
         for inbox in self.inboxes.values():
             inbox.clear()
@@ -169,19 +161,13 @@ class Consumer(base.Consumer):
         """Input has been paused at its committed offsets since it was assigned."""
 
     def _steer(self) -> None:
-        """Pause what is not wanted now, and resume the rest."""
-        for tp, state in self._states.items():
-            inbox = self.inboxes.get(tp.topic)
-            if inbox is None:
-                wanted = self.flow_active and tp in self._recovering
-            else:
-                wanted = self.flowing and inbox.wants(tp.partition, behind=_is_behind(state))
-            if wanted and state.paused:
-                state.resume()
-                if (state.timestamp or 0) >= self._asked_at.get(tp, 0):
-                    self._asked_at[tp] = now_ms()
-            elif not wanted and not state.paused:
-                state.pause()
+        self.partitions.fetch_only(self._wants)
+
+    def _wants(self, tp: TopicPartition) -> bool:
+        inbox = self.inboxes.get(tp.topic)
+        if inbox is None:
+            return self.flow_active and tp in self._recovering
+        return self.flowing and inbox.wants(tp.partition, behind=self.partitions.is_behind(tp))
 
     # Records in, batches out
 
@@ -198,7 +184,7 @@ class Consumer(base.Consumer):
 
     async def _recover(self, fetched: Mapping[TopicPartition, Any]) -> None:
         for tp, start in list(self._recovering.items()):
-            position = self._states[tp]._position
+            position = self.partitions.position(tp)
             if position is not None and position > start and self.flow_active:
                 self._recovering[tp], self._stepped_at = position, monotonic()
                 await self._hand_over(tp, position - 1, {tp.partition: fetched.get(tp, [])})
@@ -210,7 +196,9 @@ class Consumer(base.Consumer):
             await self._work.wait()
             self._work.clear()
             for topic, inbox in self.inboxes.items():
-                if self.flowing and inbox and (batch := inbox.take(self._behind(topic))):
+                if not (self.flowing and inbox):
+                    continue
+                if batch := inbox.take(self.partitions.behind(topic)):
                     partition = next(iter(batch))
                     offset = batch[partition][-1].offset
                     await self._hand_over(TopicPartition(topic, partition), offset, batch)
@@ -231,12 +219,11 @@ class Consumer(base.Consumer):
         return True
 
     async def force_commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
+        assigned = self._kafka.assignment()
         offsets = {
             tp: offset
-            for tp in self._states.keys() & self._kafka.assignment()
-            if tp.topic in self.inboxes
-            and (offset := self._finished(tp)) is not None
-            and offset != self._committed.get(tp)
+            for tp, offset in self.partitions.finished().items()
+            if tp in assigned and offset != self._committed.get(tp)
         }
         try:
             if offsets:
@@ -247,45 +234,6 @@ class Consumer(base.Consumer):
         self._committed.update(offsets)
         return True
 
-    # Progress
-
-    def _finished(self, tp: TopicPartition) -> int | None:
-        """The offset below which everything is acknowledged."""
-        inbox = self.inboxes.get(tp.topic)
-        first = None if inbox is None else inbox.first_unfinished(tp.partition)
-        offset: int | None = self._states[tp]._position if first is None else first.offset
-        return offset
-
-    def _behind(self, topic: str) -> list[int]:
-        return [
-            tp.partition
-            for tp, state in self._states.items()
-            if tp.topic == topic and _is_behind(state)
-        ]
-
-    def owns(self, topic: str, partition: int) -> bool:
-        return (topic, partition) in self._states
-
-    def lags(self) -> dict[TopicPartition, int]:
-        """Unfinished records of each input, as far as the last fetch knew."""
-        return {
-            tp: max(0, state.lso - (self._finished(tp) or 0))
-            for tp, state in self._states.items()
-            if tp.topic in self.inboxes and state.lso is not None
-        }
-
-    def waiting_since(self, topic: str, partition: int) -> int | None:
-        """When a partition's first unfinished record was published."""
-        first = self.inboxes[topic].first_unfinished(partition)
-        return None if first is None else int(first.timestamp)
-
-    def as_of(self, topic: str, partition: int) -> int | None:
-        """The time up to which a partition is finished. None while that is unknown."""
-        if since := self.waiting_since(topic, partition):
-            return since
-        state = self._states[TopicPartition(topic, partition)]
-        return None if partition in self._behind(topic) else int(state.timestamp)
-
     def stall(self) -> tuple[float, str]:
         """The longest that anything has been waited for, in seconds, and what it is."""
         now = monotonic()
@@ -295,10 +243,8 @@ class Consumer(base.Consumer):
         for topic, inbox in self.inboxes.items():
             if inbox.out is not None:
                 waits.append((now - inbox.out_since, f"a batch of {topic} has not been finished"))
-        for tp, state in self._states.items():
-            if self.flowing and not state.paused:
-                silent = (now_ms() - max(state.timestamp or 0, self._asked_at[tp])) / 1000
-                waits.append((silent, f"{tp.topic}[{tp.partition}] has not answered a fetch"))
+        for (topic, partition), seconds in self.partitions.silences().items():
+            waits.append((seconds, f"{topic}[{partition}] has not answered a fetch"))
         return max(waits)
 
     # The rest of Faust's interface
@@ -307,7 +253,7 @@ class Consumer(base.Consumer):
         self._kafka.subscribe(list(topics), listener=_Listener(self))
 
     def assignment(self) -> set[TP]:
-        return base.ensure_TPset(self._states)
+        return base.ensure_TPset(self.partitions)
 
     async def earliest_offsets(self, *partitions: TP) -> Any:
         return await self._kafka.beginning_offsets([TopicPartition(*tp) for tp in partitions])

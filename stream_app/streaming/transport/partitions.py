@@ -1,0 +1,92 @@
+"""The assigned partitions: which are being fetched, and how far each has come.
+
+Fault: Faust pauses partitions only in its own books, and drops what aiokafka fetches meanwhile.
+Here the pause is aiokafka's own.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from aiokafka import TopicPartition
+
+from stream_app.clock import now_ms
+from stream_app.streaming.transport.inbox import Inbox
+
+
+class Partitions:
+    """One assignment. It outlives its revocation, for the last commit."""
+
+    def __init__(self, states: Mapping[TopicPartition, Any], inboxes: Mapping[str, Inbox]) -> None:
+        # aiokafka's state of each partition.
+        self._states = states
+        self._inboxes = inboxes
+        # Since when each has been asked for without an answer.
+        self._asked_at: dict[TopicPartition, int] = {}
+
+    def __iter__(self) -> Iterator[TopicPartition]:
+        return iter(self._states)
+
+    def __contains__(self, partition: tuple[str, int]) -> bool:
+        return partition in self._states
+
+    def fetch_only(self, wanted: Callable[[TopicPartition], bool]) -> None:
+        for tp, state in self._states.items():
+            if not wanted(tp):
+                if not state.paused:
+                    state.pause()
+            elif state.paused:
+                state.resume()
+                if (state.timestamp or 0) >= self._asked_at.get(tp, 0):
+                    self._asked_at[tp] = now_ms()
+
+    def position(self, tp: TopicPartition) -> int | None:
+        """The next offset to fetch."""
+        position: int | None = self._states[tp]._position
+        return position
+
+    def is_behind(self, tp: TopicPartition) -> bool:
+        """Whether the broker may have more than we have fetched."""
+        state = self._states[tp]
+        return state.lso is None or (state._position or 0) < state.lso
+
+    def behind(self, topic: str) -> list[int]:
+        return [tp.partition for tp in self if tp.topic == topic and self.is_behind(tp)]
+
+    def finished(self) -> dict[TopicPartition, int]:
+        """For each input, the offset below which everything is acknowledged."""
+        offsets = {}
+        for tp in self:
+            if tp.topic in self._inboxes:
+                first = self._inboxes[tp.topic].first_unfinished(tp.partition)
+                offset = self.position(tp) if first is None else first.offset
+                if offset is not None:
+                    offsets[tp] = offset
+        return offsets
+
+    def lags(self) -> dict[TopicPartition, int]:
+        """Unfinished records of each input, as far as the last fetch knew."""
+        return {
+            tp: max(0, end - offset)
+            for tp, offset in self.finished().items()
+            if (end := self._states[tp].lso) is not None
+        }
+
+    def waiting_since(self, topic: str, partition: int) -> int | None:
+        """When a partition's first unfinished record was published."""
+        first = self._inboxes[topic].first_unfinished(partition)
+        return None if first is None else int(first.timestamp)
+
+    def as_of(self, topic: str, partition: int) -> int | None:
+        """The time up to which a partition is finished. None while that is unknown."""
+        if since := self.waiting_since(topic, partition):
+            return since
+        tp = TopicPartition(topic, partition)
+        return None if self.is_behind(tp) else int(self._states[tp].timestamp)
+
+    def silences(self) -> dict[TopicPartition, float]:
+        """For how many seconds each partition that is being fetched has not answered."""
+        return {
+            tp: (now_ms() - max(state.timestamp or 0, self._asked_at[tp])) / 1000
+            for tp, state in self._states.items()
+            if not state.paused
+        }
