@@ -21,6 +21,8 @@ These copies are out of its reach, so see to them yourself:
   - whatever your consumers kept of the verdict and dead-letter topics
   - exports, label files, chat logs, and models trained on them
   - backups and mirrors of Kafka, and the data directories of workers that are not running
+  - deleted bytes in a worker's own files, until RocksDB compacts them: to be rid of them
+    now, stop the worker and delete its data directory
   - deployments under another prefix: run erase against each
   - the player's name, where other players typed it"""
 
