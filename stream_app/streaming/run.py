@@ -13,11 +13,11 @@ from typing import Any
 from stream_app.domain.errors import UserError
 from stream_app.domain.propensity import HOUR_MS
 from stream_app.domain.worker import Worker
-from stream_app.streaming.agents.admit import Admit
-from stream_app.streaming.agents.count import Count
-from stream_app.streaming.agents.judge import Judge
+from stream_app.streaming.agents.admit import AdmitAgent
+from stream_app.streaming.agents.count import CountAgent
+from stream_app.streaming.agents.judge import JudgeAgent
 from stream_app.streaming.housekeeping import check_layout, keep_house, watch
-from stream_app.streaming.judging import JudgeFunction, Judging
+from stream_app.streaming.model_thread import JudgeFunction, ModelThread
 from stream_app.streaming.pipeline import Pipeline
 from stream_app.streaming.service import Service
 from stream_app.streaming.settings import KafkaSettings, WorkerSettings
@@ -44,17 +44,17 @@ async def run_worker(
         if layout.created.intersection(kafka.changelogs) and tables_dir.exists():
             shutil.rmtree(tables_dir)
         pipeline = Pipeline(kafka, layout, tables_dir, url)
-        judging = Judging(judge_function)
-        judge = Judge(pipeline, judging, round(settings.context_hours * HOUR_MS))
+        model = ModelThread(judge_function)
+        judge = JudgeAgent(pipeline, model, round(settings.context_hours * HOUR_MS))
         app = pipeline.app
-        app.batch_agent("admit", kafka.chat, Admit(pipeline))
+        app.batch_agent("admit", kafka.chat, AdmitAgent(pipeline))
         app.batch_agent("judge", kafka.admitted, judge)
-        app.batch_agent("count", kafka.verdicts, Count(pipeline))
+        app.batch_agent("count", kafka.verdicts, CountAgent(pipeline))
         app.on_recovered(lambda: _recovered(pipeline))
         stopping = asyncio.Event()
         for stop_signal in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(stop_signal, stopping.set)
-        async with serve(Service(pipeline, judge, judging, settings)):
+        async with serve(Service(pipeline, judge, model, settings)):
             log.info("Serving at %s, reading %s", url, kafka.chat)
             await _run(pipeline, settings, stopping)
         log.info("Stopped")

@@ -24,8 +24,8 @@ from stream_app.domain.worker import (
     UnknownMessageError,
 )
 from stream_app.streaming.agents.count import key_of
-from stream_app.streaming.agents.judge import Judge
-from stream_app.streaming.judging import Judging, LinesFailedError
+from stream_app.streaming.agents.judge import JudgeAgent
+from stream_app.streaming.model_thread import LinesFailedError, ModelThread
 from stream_app.streaming.outbox import Outbox
 from stream_app.streaming.parcels import match_partition, pack
 from stream_app.streaming.pipeline import Pipeline
@@ -58,12 +58,12 @@ class Service:
     """Implements `domain.worker.Worker`."""
 
     def __init__(
-        self, pipeline: Pipeline, judge: Judge, judging: Judging, settings: WorkerSettings
+        self, pipeline: Pipeline, judge: JudgeAgent, model: ModelThread, settings: WorkerSettings
     ) -> None:
         self._pipeline = pipeline
         self._consumer = pipeline.consumer
         self._requests = judge.requests
-        self._judging = judging
+        self._model = model
         self._settings = settings
         self.moderate_timeout = settings.moderate_timeout
 
@@ -131,7 +131,7 @@ class Service:
     async def try_conversation(self, events: Sequence[Event]) -> list[Verdict]:
         lines: list[Line] = []
         try:
-            return await self._judging.judge([admit(event, lines) for event in events], now_ms())
+            return await self._model.judge([admit(event, lines) for event in events], now_ms())
         except LinesFailedError:
             raise JudgingError("The model failed on a line of this conversation.") from None
 

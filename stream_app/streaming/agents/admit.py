@@ -16,7 +16,7 @@ from stream_app.streaming.transport.inbox import Batch
 _Admitted = tuple[ConsumerRecord, Event]
 
 
-class Admit:
+class AdmitAgent:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
 

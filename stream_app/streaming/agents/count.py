@@ -74,7 +74,7 @@ def count_correction(shard: PlayerShard, changes: Changes, correction: Correctio
     changes[key] = corrected
 
 
-class Count:
+class CountAgent:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
 

@@ -13,7 +13,7 @@ from stream_app.domain.verdicts import Verdict
 from stream_app.domain.worker import JudgingError
 from stream_app.streaming.dead_letters import Source
 from stream_app.streaming.erasure import erase
-from stream_app.streaming.judging import Judging, LinesFailedError
+from stream_app.streaming.model_thread import LinesFailedError, ModelThread
 from stream_app.streaming.outbox import Outbox
 from stream_app.streaming.parcels import Parcel
 from stream_app.streaming.pipeline import Pipeline
@@ -34,10 +34,10 @@ class _Message(NamedTuple):
     withheld: bool
 
 
-class Judge:
-    def __init__(self, pipeline: Pipeline, judging: Judging, context_ms: int) -> None:
+class JudgeAgent:
+    def __init__(self, pipeline: Pipeline, model: ModelThread, context_ms: int) -> None:
         self._pipeline = pipeline
-        self._judging = judging
+        self._model = model
         self._context_ms = context_ms
         # HTTP requests that wait for a verdict, by the name in their parcel.
         self.requests: dict[str, asyncio.Future[Verdict]] = {}
@@ -78,7 +78,7 @@ class Judge:
         while True:
             utterances, changes = self._extend_contexts(messages, now)
             try:
-                verdicts = await self._judging.judge(utterances, now)
+                verdicts = await self._model.judge(utterances, now)
                 break
             except LinesFailedError as failure:
                 # Start again without them, so that they stay out of their neighbours' context.

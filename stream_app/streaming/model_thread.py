@@ -23,7 +23,7 @@ class LinesFailedError(Exception):
         self.reasons = reasons
 
 
-class Judging:
+class ModelThread:
     def __init__(self, judge: JudgeFunction) -> None:
         self._judge = judge
         self._thread = ThreadPoolExecutor(1, "judge")
