@@ -85,7 +85,7 @@ def command(
         if stay:
             _stay(service)
         else:
-            click.echo("\nTo look around the console afterwards: matchwarden demo --stay")
+            click.echo("\nTo keep the console up, add --stay (make demo ARGS=--stay).")
     reading.fail_on_bad_rows()
 
 

@@ -11,6 +11,7 @@ from stream_app.cli.log_options import LOG_FILE, log_options
 from stream_app.cli.model_options import model_options
 from stream_app.cli.options import option
 from stream_app.cli.terminal import Progress
+from stream_app.domain.errors import UserError
 from stream_app.inference.moderator import ModeratorSettings, load_moderator
 from stream_app.offline.batches import Batches
 from stream_app.offline.chatlog import LogOptions, read_log
@@ -46,22 +47,27 @@ def command(
     gc.set_threshold(50_000, 20, 100)
 
     def write(verdicts: list[bytes]) -> None:
-        output.write(b"".join(verdicts))
-        output.flush()
+        _write_out(b"".join(verdicts))
         progress.advance(len(verdicts))
 
-    with (
-        # Buffered, since with PYTHONUNBUFFERED a write to sys.stdout.buffer may be a partial one.
-        open(sys.stdout.fileno(), "wb", closefd=False) as output,
-        Progress("lines judged") as progress,
-        sharded(loaded, jobs, write) as shards,
-    ):
+    with Progress("lines judged") as progress, sharded(loaded, jobs, write) as shards:
         batches = Batches(jobs * _BATCH_A_JOB, shards.submit, shards.drain)
         rows = progress.good_rows(read_log(file, log_options, on_idle=batches.flush))
         batches.consume(row.event for row in rows)
     progress.fail_on_bad_rows()
     if not progress.done:
         progress.note(f"{name_of(file)} holds no chat")
+
+
+def _write_out(verdicts: bytes) -> None:
+    try:
+        # Not sys.stdout.buffer, which with PYTHONUNBUFFERED may write only a part.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+            output.write(verdicts)
+    except BrokenPipeError:
+        raise  # click ends quietly.
+    except OSError as error:
+        raise UserError(f"cannot write the verdicts: {error.strerror}") from None
 
 
 def _jobs(asked: int | None, moderator: ModeratorSettings) -> int:

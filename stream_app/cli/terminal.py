@@ -6,10 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import Self, TypeVar
 
 from stream_app.domain.errors import UserError
-from stream_app.domain.escaping import json_lines, printable
+from stream_app.domain.escaping import printable
 from stream_app.offline.rows import BadRow
-
-__all__ = ["Progress", "json_lines", "printable"]
 
 T = TypeVar("T")
 

@@ -146,7 +146,7 @@ class Broker:
     def _claim_data_dir(self) -> None:
         """Kafka takes its own lock only after it has written to the other broker's metadata."""
         try:
-            self.data_dir.mkdir(parents=True, exist_ok=True)
+            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             lock = self._claim.enter_context((self.data_dir / "kafka.lock").open("w"))
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:

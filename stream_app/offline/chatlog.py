@@ -74,25 +74,27 @@ def _read(
     with scratch_database(Tally.SCHEMA) as database:
         reader = _EventReader(options, extras, Tally(database))
         raw_rows = read_rows(path, reader.getters, options.encoding, on_idle)
-        # A file that lacks an option gets one error, not one a row. A pipe cannot wait to see.
-        doubtful = path.is_file()
-        held: list[BadRow] = []
+        # Until a row is read, those that need an option may mean that the whole log does. A file
+        # then gets one error and not one a row, but a pipe is answered as it comes.
+        doubts: list[BadRow] | None = []
+        live = not path.is_file()
         for place, raw in enumerate(raw_rows, 1):
             try:
                 row = raw if isinstance(raw, BadRow) else reader.read(raw, place)
             except UserError as error:
                 row = BadRow(raw.number, str(error))
-                if doubtful and isinstance(error, OptionNeededError):
-                    held.append(row)
-                    if len(held) == _PATIENCE:
+                if doubts is not None and isinstance(error, OptionNeededError):
+                    doubts.append(row)
+                    if len(doubts) == _PATIENCE:
                         break
-                    continue
-            if doubtful and isinstance(row, Row):
-                doubtful = False
-                yield from held
+                    if not live:
+                        continue
+            if doubts is not None and isinstance(row, Row):
+                yield from () if live else doubts
+                doubts = None
             yield row
-        if doubtful and held:
-            raise UserError(f"{name_of(path)}, {held[0]}")
+        if doubts and (not live or len(doubts) == _PATIENCE):
+            raise UserError(f"{name_of(path)}, {doubts[0]}")
 
 
 class _EventReader:

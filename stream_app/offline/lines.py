@@ -2,10 +2,10 @@
 
 import gzip
 import io
+import re
 import select
 import zlib
 from collections.abc import Callable, Iterator
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ STANDARD_INPUT = Path("-")
 # In characters. Four times what Kafka takes in a record.
 MAX_LINE = 4 * 2**20
 _GZIP = b"\x1f\x8b"
+_OLD_MAC = re.compile(rb"[^\r\n]*\r+[^\r\n\0]")
 
 
 class _Source(io.FileIO):
@@ -42,18 +43,18 @@ def read_lines(
     except OSError as error:
         raise UserError(f"cannot read {name_of(path)}: {error.strerror}") from None
     source.on_idle = on_idle
+    number = 1
     with io.BufferedReader(source) as raw:
-        binary = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
-        with io.TextIOWrapper(binary, encoding, errors="surrogateescape", newline="") as text:
-            for number in count(1):
-                try:
-                    line = rest = text.readline(MAX_LINE)
-                    while len(rest) == MAX_LINE and rest[-1] not in "\r\n":
+        try:
+            binary = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
+            # Unless the first line ends with one, a lone carriage return is part of someone's text.
+            newline = "\r" if _OLD_MAC.match(binary.peek(4096)) else "\n"
+            with io.TextIOWrapper(binary, encoding, "surrogateescape", newline) as text:
+                while line := text.readline(MAX_LINE):
+                    rest = line
+                    while len(rest) == MAX_LINE and rest[-1] != newline:
                         rest = text.readline(MAX_LINE)
-                except (EOFError, UnicodeError, gzip.BadGzipFile, zlib.error) as error:
-                    raise UserError(
-                        f"cannot read {name_of(path)} from row {number} on: {error}"
-                    ) from None
-                if not line:
-                    return
-                yield number, line
+                    yield number, line
+                    number += 1
+        except (EOFError, UnicodeError, gzip.BadGzipFile, zlib.error) as error:
+            raise UserError(f"cannot read {name_of(path)} from row {number} on: {error}") from None

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from stream_app.domain.errors import UserError
+from stream_app.domain.events import MAX_TEXT
 from stream_app.offline.lines import MAX_LINE, name_of, read_lines
 
 DEFAULT_ENCODING = "utf-8-sig"
@@ -138,7 +139,7 @@ def _csv_rows(lines: _Lines, header: Header, spaced: bool) -> Iterator[RawRow | 
             continue
         cells = line.rstrip("\r\n").split(separator)
         if spaced or '"' in line:
-            source = chain([line], continuation())
+            source = chain([line], islice(continuation(), MAX_TEXT))
             try:
                 cells = next(
                     csv.reader(source, delimiter=separator, skipinitialspace=spaced, strict=True)
@@ -149,6 +150,11 @@ def _csv_rows(lines: _Lines, header: Header, spaced: bool) -> Iterator[RawRow | 
                 if separator != "\t":
                     yield BadRow(number, f"a quote is not closed or not doubled ({error})")
                     continue
+            else:
+                # A stray quote that a later one closes would blame one player for all between.
+                if len(taken) > 1 and all(_like_a_row(text, separator, width) for _, text in taken):
+                    yield BadRow(number, f"a quote takes in the rows up to {taken[-1][0]}")
+                    continue
             finally:
                 taken.clear()
         if len(cells) < width or any(cells[len(names) :]):
@@ -156,3 +162,8 @@ def _csv_rows(lines: _Lines, header: Header, spaced: bool) -> Iterator[RawRow | 
             yield BadRow(number, f"the header has {width} cells and this row {len(cells)}{hint}")
         elif cells != names:  # Files that were joined end to end repeat their header.
             yield RawRow(number, header, cells)
+
+
+def _like_a_row(line: str, separator: str, width: int) -> bool:
+    """In prose, a space follows a comma."""
+    return line.count(separator) - line.count(f"{separator} ") >= width - 1 > 1

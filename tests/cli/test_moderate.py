@@ -38,6 +38,12 @@ def test_a_live_pipe_is_answered_line_by_line_and_may_close_early():
         assert moderate.stderr.read() == ""
 
 
+def test_a_pipe_that_needs_an_option_is_not_read_to_its_end():
+    done = run("moderate", "-", input=line("hello") * 500)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "--start" in done.stderr and done.stderr.count("\n") == 20
+
+
 def test_any_number_of_jobs_gives_the_same_verdicts_in_the_same_order():
     header, *rows = SAMPLE.read_text(encoding="utf-8").splitlines(keepends=True)
     log = header + "".join(f"{copy}{row}" for row in rows for copy in range(30))

@@ -54,6 +54,7 @@ SAVED = {
     "tabs": table(delimiter="\t"),
     "pipes": table(delimiter="|"),
     "byte-order mark and CRLF": b"\xef\xbb\xbf" + table(lineterminator="\r\n"),
+    "old Mac line ends": table(lineterminator="\r", quoting=csv.QUOTE_ALL),
     "all quoted": table(quoting=csv.QUOTE_ALL),
     "headers as words": table([["Match ID ", "PLAYER_ID", "sentAt", "Text"], *ROWS]),
     "usual names": table([["match", "Sender", "timestamp", "utterance"], *ROWS]),
@@ -77,6 +78,14 @@ def test_spaces_after_separators_are_not_part_of_the_values(read):
     assert (row.event.player_id, row.event.text) == ("ana", "well, hello")
 
 
+def test_text_of_several_lines_is_one_row(read):
+    texts = ["a\rm,p,forged", "one\nso, well, yes\nand, no, maybe"]
+    rows = read(
+        'match,player,text\nm,p,bare\rreturn\nm,p,"{}"\nm,p,"{}"\n'.format(*texts), start=START
+    )
+    assert values(rows, "text") == ["bare\rreturn", *texts]
+
+
 def test_a_quote_in_a_tab_separated_file_can_be_only_a_character(read):
     rows = read('match\tplayer\ttext\n1\ta\t"gg" he said\n1\ta\t"what\n1\ta\tok\n', start=START)
     assert values(rows, "text") == ['"gg" he said', '"what', "ok"]
@@ -97,6 +106,7 @@ def test_any_text_survives_csv(tmp_path_factory, texts):
         (b"m,p,1,one,two", "the header has 4 cells and this row 5"),
         (b"m,p", "the header has 4 cells and this row 2"),
         (b'm,p,1,"never closed', "quote"),
+        (b'm,p,1,"stray\nm,q,1,swallowed\nm,r,1,stray"', "takes in the rows up to 5"),
         (b"m,,1,hi", "player_id"),
         (b"m,7.65612E+16,1,hi", "rounded by a spreadsheet"),
         (b"m,p,soon,hi", "sent_at 'soon'"),
