@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from stream_app.streaming.clients import chat_publisher
 from stream_app.streaming.settings import KafkaSettings
 
 _BATCH = 2048
+_CLOSE_SECONDS = 2
 
 
 @click.command("replay")
@@ -36,10 +37,22 @@ _BATCH = 2048
     metavar="FACTOR",
     help="Keep the log's pace: 1 is real time, 10 is ten times as fast. By default, no waiting.",
 )
+@option(
+    "--publish-timeout",
+    "timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    default=60,
+    help="Seconds to wait for Kafka to take a batch.",
+)
 @log_options
 @kafka_options
 def command(
-    file: Path, now: bool, speed: float | None, log_options: LogOptions, kafka: KafkaSettings
+    file: Path,
+    now: bool,
+    speed: float | None,
+    timeout: float,
+    log_options: LogOptions,
+    kafka: KafkaSettings,
 ) -> None:
     """Publish a chat log to the chat topic. A message that is replayed again counts once.
 
@@ -57,7 +70,7 @@ def command(
         outside_week += sum(event.sent_at // HOUR_MS not in week for event in events)
         progress.advance(len(events))
 
-    with Progress("events published") as progress, _publishing(kafka) as publish:
+    with Progress("events published") as progress, _publishing(kafka, timeout) as publish:
         batches = Batches(_BATCH, send)
         rows = progress.good_rows(read_log(file, log_options, on_idle=batches.flush))
         events: Iterator[Event] = (row.event for row in rows)
@@ -74,19 +87,23 @@ def command(
 
 
 @contextmanager
-def _publishing(kafka: KafkaSettings) -> Iterator[Callable[[list[Event]], None]]:
+def _publishing(kafka: KafkaSettings, timeout: float) -> Iterator[Callable[[list[Event]], None]]:
     """A publisher that blocks, since reading a pipe does."""
-    # Each retry would be logged, and the failure is reported below.
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+    # They would log each retry and each connection left open. The failure is reported below.
+    for library in ("aiokafka", "asyncio"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     stack = AsyncExitStack()
     with asyncio.Runner() as runner:
         try:
-            publisher = runner.run(stack.enter_async_context(chat_publisher(kafka)))
-            yield lambda events: runner.run(publisher.publish(events))
-        except KafkaError as error:
+            publish = runner.run(stack.enter_async_context(chat_publisher(kafka))).publish
+            # An idempotent producer retries for ever.
+            yield lambda events: runner.run(asyncio.wait_for(publish(events), timeout))
+        except (KafkaError, TimeoutError) as error:
+            cause = str(error) or f"no answer for {timeout:g} s"
             raise UserError(
-                f"Kafka at {kafka.brokers} did not take the log ({error}). "
+                f"Kafka at {kafka.brokers} stopped taking the log ({cause}). "
                 "Replay all of it again: what did arrive counts once."
             ) from None
         finally:
-            runner.run(stack.aclose())
+            with suppress(TimeoutError):
+                runner.run(asyncio.wait_for(stack.aclose(), _CLOSE_SECONDS))

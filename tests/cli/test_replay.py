@@ -3,9 +3,10 @@ import json
 import pytest
 
 from stream_app.clock import now_ms
+from stream_app.local.broker import Broker
 from stream_app.local.child import free_port
 from stream_app.local.service import SAMPLE
-from tests.support.cluster import eventually
+from tests.support.cluster import Deployment, event, eventually
 from tests.support.commands import records, run, started
 
 
@@ -29,14 +30,26 @@ def test_a_replayed_log_gets_the_verdicts_of_moderate_and_counts_once(broker, de
 
 def test_a_live_pipe_is_published_as_it_comes(broker, deployment):
     deployment.create_topic(deployment.chat, 3)
-    event = {"message_id": "1", "match_id": "m", "player_id": "p", "text": "hi"}
-    event["sent_at"] = now_ms() - 30 * 86_400_000
+    old = event(1, sent_at=now_ms() - 30 * 86_400_000)
     with started(*replay(broker, deployment), "-") as process:
-        print(json.dumps(event), file=process.stdin, flush=True)
-        assert eventually(lambda: deployment.read("chat")) == [event]
+        print(json.dumps(old), file=process.stdin, flush=True)
+        assert eventually(lambda: deployment.read("chat")) == [old]
         _, errors = process.communicate("{oops\n")
     assert process.returncode == 1
     assert "row 2: not JSON" in errors and "outside the last 7 days" in errors
+
+
+def test_a_broker_that_dies_midway_gets_one_line(tmp_path):
+    with Broker(tmp_path / "broker") as broker:
+        deployment = Deployment(broker.address, tmp_path)
+        deployment.create_topic(deployment.chat, 1)
+        with started(*replay(broker, deployment), "-", "--publish-timeout", 5) as process:
+            print(json.dumps(event(1)), file=process.stdin, flush=True)
+            eventually(lambda: deployment.read("chat"))
+            broker.kill()
+            _, errors = process.communicate(json.dumps(event(2)), timeout=90)
+    assert process.returncode == 1
+    assert "stopped taking the log" in errors.splitlines()[-1] and "Traceback" not in errors
 
 
 def test_an_absent_broker_gets_one_line():
