@@ -12,7 +12,7 @@ from stream_app.domain.scores import Score
 from stream_app.inference.batching import by_length
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.onnx_session import open_session
-from stream_app.inference.proactive_encoding import ContextEncoder, Layout
+from stream_app.inference.proactive_encoding import ContextEncoder, Inputs, Layout
 
 Floats = NDArray[np.float64]
 # Token ids and their attention mask.
@@ -21,6 +21,7 @@ Batch = tuple[NDArray[np.int64], NDArray[np.int64]]
 Forward = Callable[[Sequence[Batch]], Iterable[NDArray[np.float32]]]
 
 CPU_BATCH_TOKENS = 2048
+_RUN = 512
 
 
 class Calibration(BaseModel, frozen=True):
@@ -49,9 +50,7 @@ def padded(inputs: Sequence[Sequence[int]], pad_id: int) -> Batch:
     return batch, mask.astype(np.int64)
 
 
-def margins(
-    lines: Sequence[list[list[int]]], forward: Forward, pad_id: int, batch_tokens: int
-) -> Floats:
+def margins(lines: Sequence[Inputs], forward: Forward, pad_id: int, batch_tokens: int) -> Floats:
     """Each encoded line's toxic logit less its clean one, at the worst of its inputs."""
     inputs = list(dict.fromkeys(tuple(ids) for line in lines for ids in line))
     groups = [
@@ -66,7 +65,14 @@ def margins(
 
 
 class ProactiveScorer:
-    def __init__(self, bundle: Bundle, forward: Forward, batch_tokens: int) -> None:
+    def __init__(
+        self,
+        bundle: Bundle,
+        forward: Forward,
+        batch_tokens: int,
+        each: Callable[..., Iterable[list[Inputs]]] = map,
+    ) -> None:
+        """`each` maps the encoder over runs of lines, and may work ahead of the model."""
         try:
             self._settings = ProactiveSettings.model_validate(bundle.manifest.settings)
         except ValidationError as error:
@@ -75,13 +81,21 @@ class ProactiveScorer:
         self._encoder = ContextEncoder(tokenizer_json, self._settings.layout)
         self._forward = forward
         self._batch_tokens = batch_tokens
+        self._each = each
 
     def score(self, utterances: Sequence[Utterance]) -> list[Score]:
+        runs = [utterances[start : start + _RUN] for start in range(0, len(utterances), _RUN)]
+        scores = []
+        for lines in self._each(self._encode, runs):
+            found = margins(lines, self._forward, self._settings.pad_id, self._batch_tokens)
+            toxicity = self._settings.calibration.probabilities(found).round(6).reshape(2, -1)
+            scores += [Score(whole, {}, Score(part, {})) for whole, part in toxicity.T.tolist()]
+        return scores
+
+    def _encode(self, utterances: Sequence[Utterance]) -> list[Inputs]:
+        """Every line in its context, then every line alone."""
         alone = [Utterance(utterance.event, ()) for utterance in utterances]
-        lines = [self._encoder.encode(utterance) for utterance in (*utterances, *alone)]
-        found = margins(lines, self._forward, self._settings.pad_id, self._batch_tokens)
-        toxicity = self._settings.calibration.probabilities(found).round(6).reshape(2, -1)
-        return [Score(whole, {}, Score(part, {})) for whole, part in toxicity.T.tolist()]
+        return [self._encoder.encode(utterance) for utterance in (*utterances, *alone)]
 
 
 def load(bundle: Bundle, device: str, threads: int) -> ProactiveScorer:

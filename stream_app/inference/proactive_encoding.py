@@ -12,6 +12,8 @@ from stream_app.domain.text import normalise
 
 Scope = Literal["none", "own", "everyone"]
 Separator = Literal["full-stop", "token", "sender"]
+# The token ids of each input that one line needs.
+Inputs = list[list[int]]
 
 _LINE_TOKEN = "<|line|>"
 # The last of each stands for all further teams or players.
@@ -59,7 +61,7 @@ class ContextEncoder:
             self._between = [self._added[_LINE_TOKEN]]
         self._earlier_tokens = lru_cache(maxsize=8192)(self._tokens)
 
-    def encode(self, utterance: Utterance) -> list[list[int]]:
+    def encode(self, utterance: Utterance) -> Inputs:
         """The model's inputs. A line too long for one is covered by several, which overlap."""
         sender, text = self._sender(0, 0), self._tokens(utterance.event.text)
         width = self._room - len(sender)

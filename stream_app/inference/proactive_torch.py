@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.proactive import CPU_BATCH_TOKENS, Batch, Forward, ProactiveScorer
-from stream_app.inference.torch_device import open_device, serving_dtype
+from stream_app.inference.torch_device import one_ahead, open_device, serving_dtype
 
 _GPU_BATCH_TOKENS = 65_536
 
@@ -47,4 +47,5 @@ def load(bundle: Bundle, device: str, threads: int) -> ProactiveScorer:
     classifier = transformers.AutoModelForSequenceClassification.from_pretrained(
         bundle.file("config.json").parent, dtype=serving_dtype(where), use_safetensors=True
     )
-    return ProactiveScorer(bundle, forward_of(classifier.to(where).eval()), batch_tokens(where))
+    forward = forward_of(classifier.to(where).eval())
+    return ProactiveScorer(bundle, forward, batch_tokens(where), one_ahead)

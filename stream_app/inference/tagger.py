@@ -122,8 +122,7 @@ class Tagger:
         scores = (queries * states).sum(1, keepdims=True)
         shares = np.exp(scores - np.maximum.reduceat(scores, lines.first).repeat(lines.lengths, 0))
         means = np.add.reduceat(shares * states, lines.first) / np.add.reduceat(shares, lines.first)
-        summaries: Array = means.repeat(lines.lengths, 0)
-        return summaries
+        return np.asarray(means, np.float32).repeat(lines.lengths, 0)
 
     def _viterbi(self, emissions: Array, lines: _Lines) -> _Indices:
         transitions = self._weights["transitions"]

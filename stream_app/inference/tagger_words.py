@@ -15,6 +15,7 @@ NGRAM_SIZES = range(3, 6)
 Array = NDArray[np.float32]
 
 _PLAIN = re.compile("[a-z0-9]+")
+_ONE_OR_TWO = re.compile("[a-z0-9]+( [a-z0-9]+)?")
 # `dd` is slang, but not in `:DD` or `:D:D:D`.
 _MOUTH = re.compile(r"(?<=[:;=])(\w)\1*+(?: ?[:;=]++\1++)*+", re.IGNORECASE)
 
@@ -23,16 +24,24 @@ def tagged_words(text: str) -> list[Word]:
     """A line's words, without its signs and smileys."""
     lower = text.lower()
     if text.isascii() and normalise(text) == lower.rstrip():
-        found = [Word(word[0], *word.span()) for word in _PLAIN.finditer(lower)]
+        found = _plain_words(lower, 0)
     else:
-        found = [_as_typed(word, text) for word in words(text) if word.text[0].isalnum()]
+        found = [
+            part for word in words(text) if word.text[0].isalnum() for part in _as_typed(word, text)
+        ]
     return [word for word in found if not _MOUTH.fullmatch(text, word.start, word.end)]
 
 
-def _as_typed(word: Word, text: str) -> Word:
-    """CONDA tags a spelling, not a word: `ezzz` is slang there, and `miiid` is not."""
+def _as_typed(word: Word, text: str) -> list[Word]:
+    """CONDA tags spellings: `ezzz` is slang there, `miiid` is not, and `ass hole` is two words."""
     typed = text[word.start : word.end].lower()
-    return word._replace(text=typed) if _PLAIN.fullmatch(typed) else word
+    return _plain_words(typed, word.start) if _ONE_OR_TWO.fullmatch(typed) else [word]
+
+
+def _plain_words(lower: str, offset: int) -> list[Word]:
+    return [
+        Word(word[0], offset + word.start(), offset + word.end()) for word in _PLAIN.finditer(lower)
+    ]
 
 
 def word_key(word: str) -> int:

@@ -1,9 +1,13 @@
 import json
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
 import pytest
+import torch
 
+from stream_app.inference import proactive, proactive_torch
 from stream_app.inference.bundle import load_bundle, write_bundle
 from stream_app.inference.proactive_encoding import Layout
 from stream_app.inference.scorers import load_scorer
@@ -59,8 +63,9 @@ def toxicity(scorer, utterances):
 
 
 def test_moderate_serves_the_bundle(model, home):
-    result = run_command("moderate", home / "log.csv", "--start", "now", "--model", model)
-    verdicts = [json.loads(line) for line in result.stdout.splitlines()]
+    arguments = ["moderate", home / "log.csv", "--start", "now", "--model", model]
+    output = subprocess.check_output([sys.executable, "-m", "stream_app", *arguments])
+    verdicts = [json.loads(line) for line in output.splitlines()]
     assert [verdict["toxic"] for verdict in verdicts] == [toxic for *_, toxic in chat()]
 
 
@@ -70,14 +75,19 @@ def test_the_bundle_keeps_the_tagger_and_names_its_scripts(model):
     assert bundle.manifest.scripts == ["Latin", "Cyrillic"]
 
 
-def test_scores_depend_on_neither_backend_nor_batch(model):
+def test_scores_depend_on_neither_backend_nor_batch(model, monkeypatch):
+    monkeypatch.setattr(proactive, "_RUN", 3)
     texts = ["", "you noob", "😀", "push mid now " * 40, "иду на мид", "what a", "nice one"]
     utterances = conversation(*((f"p{n % 2}", None, text) for n, text in enumerate(texts)))
-    onnx, torch = (load_scorer(load_bundle(model), backend) for backend in ("onnx", "torch"))
+    bundle = load_bundle(model)
+    onnx = load_scorer(bundle)
     together = pytest.approx(toxicity(onnx, utterances), abs=1e-5)
-    assert toxicity(torch, utterances) == together
+    assert toxicity(load_scorer(bundle, "torch"), utterances) == together
     assert [toxicity(onnx, [utterance])[0] for utterance in utterances] == together
     assert onnx.score([]) == []
+    monkeypatch.setattr(proactive_torch, "serving_dtype", lambda device: torch.float16)
+    as_on_a_gpu = toxicity(load_scorer(bundle, "torch"), utterances)
+    assert as_on_a_gpu == pytest.approx(toxicity(onnx, utterances), abs=0.02)
 
 
 def test_the_middle_of_a_long_line_is_judged(model):

@@ -7,6 +7,7 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from stream_app.inference.proactive import Calibration, Floats, margins, padded
+from stream_app.inference.proactive_encoding import Inputs
 from stream_app.inference.proactive_torch import batch_tokens, forward_of, model_inputs
 from stream_app.training.loop import Loop, fingerprint, mixed_precision
 from stream_app.training.proactive.decision import calibrate
@@ -67,7 +68,7 @@ class Finetuner:
             )
             return total / settings.batch_size
 
-        def scored(lines: list[list[list[int]]]) -> Floats:
+        def scored(lines: list[Inputs]) -> Floats:
             return margins(lines, forward_of(classifier), pad_id, batch_tokens(device))
 
         def dev_auc() -> float:
