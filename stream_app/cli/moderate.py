@@ -1,12 +1,12 @@
 """`matchwarden moderate`."""
 
-import gc
 import os
 import sys
 from pathlib import Path
 
 import click
 
+from stream_app.cli.garbage import collect_rarely
 from stream_app.cli.log_options import LOG_FILE, log_options
 from stream_app.cli.model_options import model_options
 from stream_app.cli.options import option
@@ -15,8 +15,8 @@ from stream_app.domain.errors import UserError
 from stream_app.inference.moderator import ModeratorSettings, load_moderator
 from stream_app.offline.batches import Batches
 from stream_app.offline.chatlog import LogOptions, read_log
+from stream_app.offline.jobs import start_jobs
 from stream_app.offline.lines import name_of
-from stream_app.offline.shards import sharded
 
 _BATCH_A_JOB = 1024
 _MOST_JOBS = 4
@@ -42,16 +42,14 @@ def command(
     """
     jobs = _jobs(jobs, moderator)
     loaded = load_moderator(moderator)
-    # Rows make no cycles, so frequent collections would only walk the contexts and caches.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
+    collect_rarely()
 
     def write(verdicts: list[bytes]) -> None:
         _write_out(b"".join(verdicts))
         progress.advance(len(verdicts))
 
-    with Progress("lines judged") as progress, sharded(loaded, jobs, write) as shards:
-        batches = Batches(jobs * _BATCH_A_JOB, shards.submit, shards.drain)
+    with Progress("lines judged") as progress, start_jobs(loaded, jobs, write) as running:
+        batches = Batches(jobs * _BATCH_A_JOB, running.submit, running.drain)
         rows = progress.good_rows(read_log(file, log_options, on_idle=batches.flush))
         batches.consume(row.event for row in rows)
     progress.fail_on_bad_rows()

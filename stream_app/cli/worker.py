@@ -1,6 +1,5 @@
 """`matchwarden worker`"""
 
-import gc
 import sys
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import click
 import uvloop
 
+from stream_app.cli.garbage import collect_rarely
 from stream_app.cli.kafka_options import kafka_options
 from stream_app.cli.model_options import model_options
 from stream_app.cli.options import option
@@ -82,7 +82,5 @@ def command(
     start_logging()
     # The loop and the judging thread take turns on the interpreter: keep the turns short.
     sys.setswitchinterval(0.001)
-    # Messages make no cycles, so frequent collections would only walk the caches.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
+    collect_rarely()
     uvloop.run(run_worker(kafka, settings, judge, web.url, lambda worker: serving(worker, web)))

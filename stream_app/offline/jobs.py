@@ -1,4 +1,4 @@
-"""Judging a log on several cores. A match stays with one shard, which holds its context."""
+"""Judging a log on several cores. A match stays with one job, which holds its context."""
 
 import multiprocessing
 import signal
@@ -19,11 +19,11 @@ from stream_app.offline.moderation import contexts
 # From events to their verdicts, as lines of JSON.
 _Judge = Callable[[list[Event]], list[bytes]]
 _Write = Callable[[list[bytes]], None]
-# Batches under way, so that a shard with a light share of one can start on the next.
+# Batches under way, so that a job with a light share of one can start on the next.
 _AHEAD = 3
 
 
-class Shards:
+class Jobs:
     """Takes batches of events, and hands `write` their verdicts in the same order."""
 
     def __init__(self, judges: Sequence[tuple[ThreadPoolExecutor, _Judge]], write: _Write) -> None:
@@ -55,8 +55,8 @@ class Shards:
 
 
 @contextmanager
-def sharded(moderator: Moderator, count: int, write: _Write) -> Iterator[Shards]:
-    """Several shards are forks of this process, which share its model's memory."""
+def start_jobs(moderator: Moderator, count: int, write: _Write) -> Iterator[Jobs]:
+    """Several jobs are forks of this process, which share its model's memory."""
     with ExitStack() as stack:
         if count == 1:
             judges = [stack.enter_context(_in_process(moderator))]
@@ -66,7 +66,7 @@ def sharded(moderator: Moderator, count: int, write: _Write) -> Iterator[Shards]
         threads = [ThreadPoolExecutor(1) for _ in judges]
         for thread in threads:
             stack.callback(thread.shutdown, cancel_futures=True)
-        yield Shards(list(zip(threads, judges, strict=True)), write)
+        yield Jobs(list(zip(threads, judges, strict=True)), write)
 
 
 @contextmanager

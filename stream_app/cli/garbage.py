@@ -1,0 +1,12 @@
+"""The garbage collector's settings for commands that judge many lines."""
+
+import atexit
+import gc
+
+
+def collect_rarely() -> None:
+    """Messages make no cycles, so frequent collections would only walk the model and caches."""
+    gc.freeze()
+    # Native libraries report as leaks the frozen objects that they find at exit.
+    atexit.register(gc.unfreeze)
+    gc.set_threshold(50_000, 20, 100)
