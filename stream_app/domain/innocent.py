@@ -1,5 +1,8 @@
 """Where an offensive word is something else: part of a name or idiom, or a foreign word."""
 
+import re
+
+from stream_app.domain.lexicon import category_of
 from stream_app.domain.terms import Span, Terms, term_of
 from stream_app.domain.text import normalise, split, words
 
@@ -7,9 +10,9 @@ _PHRASES = """
 noob tube, noob friendly, noob saibot, bastard sword, bastard swords, training dummy, target dummy,
 moby dick, dick grayson, philip k dick, van dyke, maine coon, spic and span, spick and span,
 chink in the armor, chink in the armour, chink in his armor, chink in their armor, cum laude,
-blue tit, blue tits, pussy cat, pussy willow, cock the gun, cock the hammer, garden hoe, wooden hoe,
+blue tits, pussy cat, pussy willow, cock the gun, cock the hammer, garden hoe, wooden hoe,
 stone hoe, iron hoe, golden hoe, diamond hoe, netherite hoe, jerk chicken, knee jerk, sucker punch,
-homo sapiens, en retard, du retard, de retard, le retard, mon retard
+en retard
 """
 # For each language: everyday words that offend in English, and words that show the language.
 _LANGUAGES = {
@@ -37,9 +40,16 @@ _ENGLISH = frozenset(["you", "your", "u", "ur", "are", "the", "my", "go", "suck"
 _TERMS = [term_of(phrase) for phrase in _PHRASES.split(",")]
 _INNOCENT = Terms(_TERMS)
 _FOREIGN = [(set(homes.split()), set(signs.split())) for homes, signs in _LANGUAGES.values()]
+_IN_QUESTION = frozenset(word for term in _TERMS for word in term if category_of(word)).union(
+    *(false_friends for false_friends, _ in _FOREIGN)
+)
+_LETTERS = re.compile("[a-z]+")
 
 
 def innocent_spans(text: str) -> list[Span]:
+    """An innocent word is not disguised, so most lines need only a glance."""
+    if _IN_QUESTION.isdisjoint(_LETTERS.findall(text.lower())):
+        return []
     line = set(split(normalise(text)))
     spans = _INNOCENT.find(text) if any(map(line.issuperset, _TERMS)) else []
     # One sign of a language could be a typing error or a name.

@@ -15,7 +15,7 @@ from stream_app.domain.terms import Span
 from stream_app.domain.text import Word, words
 from stream_app.domain.verdicts import SCHEMA_VERSION, Evidence, Mask, Verdict
 
-# Takes an allowed term's place, so that the model still reads a whole sentence.
+# Takes an excused word's place, so that the model still reads a whole sentence.
 _NEUTRAL = "player"
 
 
@@ -28,11 +28,11 @@ class _Finding:
     rules: Rules
     set_off: list[Rule]
     denied: list[Span]
-    # What the decision rests on: the utterance without its allowed terms, and the score of that.
+    # What the decision rests on: the utterance without what is excused, and its score.
     scored: Utterance
     score: Score
-    # The code points of its allowed terms.
-    excused: set[int] = field(default_factory=set)
+    # The code points of its innocent words and allowed terms.
+    excused: set[int]
     # The words that may be masked.
     line: list[Word] = field(default_factory=list)
 
@@ -46,7 +46,14 @@ class Judge:
 
     def judge(self, utterances: Sequence[Utterance], judged_at: int) -> list[Verdict]:
         verdicts, findings = [], []
-        for utterance, score in zip(utterances, self._score(utterances), strict=True):
+        innocent = [innocent_spans(utterance.event.text) for utterance in utterances]
+        read = [
+            _without(utterance, _covered(spans)) if spans else utterance
+            for utterance, spans in zip(utterances, innocent, strict=True)
+        ]
+        for utterance, spans, scored, score in zip(
+            utterances, innocent, read, self._score(read), strict=True
+        ):
             event = utterance.event
             verdict = self._allowed(utterance, score, judged_at)
             verdicts.append(verdict)
@@ -57,7 +64,9 @@ class Judge:
             denied = rules.denied.find(event.text) if rules.denied else []
             if set_off or denied:
                 findings.append(
-                    _Finding(verdict, utterance, rules, set_off, denied, utterance, score)
+                    _Finding(
+                        verdict, utterance, rules, set_off, denied, scored, score, _covered(spans)
+                    )
                 )
             elif learned < 0.5:
                 verdict["assessed"] = False
@@ -108,20 +117,20 @@ class Judge:
         """Keep only the rules that the rest of the line sets off by itself."""
         changed = []
         for finding in findings:
-            (event, context), rules = finding.utterance, finding.rules
-            allowed = _covered(rules.allowed.find(event.text))
+            (event, context), terms = finding.utterance, finding.rules.allowed
+            if not terms:
+                continue
+            allowed = _covered(terms.find(event.text))
             finding.denied = [each for each in finding.denied if not allowed >= _covered([each])]
-            finding.excused = allowed | _covered(innocent_spans(event.text))
-            if rules.allowed:
-                context = [
-                    line._replace(text=_without(line.text, _covered(spans)))
-                    if (spans := rules.allowed.find(line.text))
-                    else line
-                    for line in context
-                ]
-            if finding.excused or context != finding.utterance.context:
-                event = event.model_copy(update={"text": _without(event.text, finding.excused)})
-                finding.scored = Utterance(event, context)
+            finding.excused |= allowed
+            context = [
+                line._replace(text=_neutral(line.text, _covered(spans)))
+                if (spans := terms.find(line.text))
+                else line
+                for line in context
+            ]
+            if allowed or context != list(finding.utterance.context):
+                finding.scored = _without(Utterance(event, context), finding.excused)
                 changed.append(finding)
         for finding, score in zip(changed, self._score([f.scored for f in changed]), strict=True):
             remaining = finding.rules.set_off_by(score)
@@ -204,7 +213,12 @@ def _evidence(utterance: Utterance) -> Evidence:
     }
 
 
-def _without(text: str, places: set[int]) -> str:
+def _without(utterance: Utterance, places: set[int]) -> Utterance:
+    event, context = utterance
+    return Utterance(event.model_copy(update={"text": _neutral(event.text, places)}), context)
+
+
+def _neutral(text: str, places: set[int]) -> str:
     runs = groupby(enumerate(text), key=lambda each: each[0] in places)
     return "".join(
         f" {_NEUTRAL} " if excused else "".join(character for _, character in run)

@@ -225,7 +225,9 @@ def test_a_score_that_is_not_a_number_never_allows_a_line(judge, broken):
 )
 def test_names_and_foreign_words_are_excused(judge, text, delivered):
     scorer = PhraseScorer(PHRASES | {"slut": {"insult": 0.9}})
-    assert judge(text, scorer=scorer)["masked_text"] == (delivered or text)
+    verdict = judge(text, scorer=scorer)
+    assert verdict["masked_text"] == (delivered or text)
+    assert verdict["toxicity"] == (0.9 if delivered else 0)
 
 
 def test_a_word_that_only_the_model_takes_for_swearing_is_delivered(judge):
