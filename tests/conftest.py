@@ -1,7 +1,11 @@
 import pytest
 
 from stream_app.local.broker import Broker
-from tests.support.cluster import Deployment
+
+# Before they are imported, so that their assertions explain themselves.
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.cluster import Deployment  # noqa: E402
 
 
 @pytest.fixture(scope="session")

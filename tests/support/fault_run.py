@@ -54,6 +54,7 @@ class FaultRun:
             self.publish(events * number // faults)
             if fault in UNANNOUNCED:
                 self.await_takeover(struck_at, victim)
+                say(f"taken over in {self.takeovers[-1]:.1f} s")
             if after:
                 after()
             self.revive()
