@@ -8,7 +8,7 @@ from stream_app.domain.text import normalise, split, words
 
 _PHRASES = """
 noob tube, noob friendly, noob saibot, bastard sword, bastard swords, training dummy, target dummy,
-moby dick, dick grayson, philip k dick, van dyke, maine coon, spic and span, spick and span,
+moby dick, dick grayson, philip k dick, van dyke, maine coon, spic and span,
 chink in the armor, chink in the armour, chink in his armor, chink in their armor, cum laude,
 blue tits, pussy cat, pussy willow, cock the gun, cock the hammer, garden hoe, wooden hoe,
 stone hoe, iron hoe, golden hoe, diamond hoe, netherite hoe, jerk chicken, knee jerk, sucker punch,

@@ -4,12 +4,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from stream_app.domain.lexicon import NAME_CALLING, SWEAR_ROOT, category_of, is_known
 from stream_app.domain.scores import Score
+from stream_app.domain.terms import SKIN_TONES
 from stream_app.domain.text import Word
 from stream_app.domain.verdicts import Mask
 
 # How sure the model must be of a word that is on no list.
 _SURE = 0.9
 _OF_ABUSE = ("hate", "sexual", "insult")
+_FINGER = "🖕"
 # After these, an everyday word such as `trash` names a person.
 _POINTING = frozenset(["you", "u", "ur", "are", "re", "r", "so", "a", "an", "ты", "вы"])
 # Even beside an insult, these mostly name a lane or a unit.
@@ -54,6 +56,8 @@ def _abuse(
         sure = (name for name in _OF_ABUSE if scores[at].get(name, 0) >= _SURE)
         if (category := category_of(text) or next(sure, None)) and category != "profanity":
             found[at] = category
+        elif text == _FINGER or (text in SKIN_TONES and texts[at - 1 : at] == [_FINGER]):
+            found[at] = "insult"
     everyday = [at for at, text in enumerate(texts) if text in NAME_CALLING]
     likely = [at for at in everyday if texts[at] not in _OF_THE_GAME]
     if not found:

@@ -11,13 +11,13 @@ from stream_app.domain.text import Word, normalise, split, words
 Term = tuple[str, ...]
 Span = tuple[int, int]
 
-_SKIN_TONES = frozenset("🏻🏼🏽🏾🏿")
+SKIN_TONES = frozenset("🏻🏼🏽🏾🏿")
 _GRAPHEME = regex.compile(r"\X")
 
 
 def term_of(text: str) -> Term:
     return tuple(
-        word for word in split(normalise(text).replace("ё", "е")) if word not in _SKIN_TONES
+        word for word in split(normalise(text).replace("ё", "е")) if word not in SKIN_TONES
     )
 
 
@@ -35,7 +35,7 @@ class Terms:
         """Where terms stand in `text`, in order and without overlap."""
         if not self._terms or self._terms.keys().isdisjoint(map(skeleton, split(normalise(text)))):
             return []
-        line = [word for word in words(text) if word.text not in _SKIN_TONES]
+        line = [word for word in words(text) if word.text not in SKIN_TONES]
         graphemes = [each.span() for each in _GRAPHEME.finditer(text) for _ in each[0]]
         found: list[Span] = []
         for index, first in enumerate(line):

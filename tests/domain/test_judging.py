@@ -78,6 +78,7 @@ def test_default_policy(judge, text, expected):
         ("fuck, i am an idiot", "****, i am an idiot"),
         ("moron, you are garbage", "*****, you are *******"),
         ("moron bot, clear the trash", "***** bot, clear the trash"),
+        ("👍🏽 moron 🖕🏽", "👍🏽 ***** **"),
         ("moron picked assassin", "***** picked assassin"),
     ],
 )
