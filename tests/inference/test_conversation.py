@@ -8,6 +8,7 @@ from stream_app.domain.context import Utterance
 from stream_app.domain.errors import UserError
 from stream_app.inference.bundle import load_bundle
 from stream_app.inference.conversation import reader
+from stream_app.inference.conversation.cache import Cache
 from stream_app.inference.conversation.encoding import spelling_rows, windows
 from stream_app.inference.conversation.layout import OFFENCES
 from stream_app.inference.conversation.own_lines import joined
@@ -55,11 +56,23 @@ def offence(score):
 
 def test_a_score_does_not_depend_on_its_batch_or_on_the_cache(bundle, match, monkeypatch):
     together = load_scorer(bundle).score(match)
-    monkeypatch.setattr(reader, "_KEPT_TEXTS", 20)
-    monkeypatch.setattr(reader, "_KEPT_WORDS", 20)
+    for cache in ("_TEXTS", "_LINES", "_WORDS"):
+        monkeypatch.setattr(reader, cache, (5, 100))
     forgetful = load_scorer(bundle)
     singly = [forgetful.score([utterance])[0] for utterance in reversed(match)][::-1]
     assert numbers(singly) == pytest.approx(numbers(together), abs=2e-5)
+
+
+def test_the_cache_is_bounded_and_keeps_what_is_still_asked_for():
+    cache = Cache(entries=10, total_length=1000)
+    computed = []
+    for number in range(100):
+        new = cache.missing(["live", str(number)])
+        cache.add(new, new)
+        computed += new
+        assert len(cache.current) <= 12
+    assert computed.count("live") == 1
+    assert cache.missing(["0"]) == ["0"]
 
 
 def test_alone_is_the_score_without_context(scorer, match):
@@ -109,11 +122,20 @@ def test_other_players_lines_never_move_a_category(scorer, match):
     assert all(score.categories == score.alone.categories for score in scorer.score(strangers))
 
 
-@pytest.mark.parametrize("pieces", [["go kill", "your", "self"], ["i", "d", "iot"]])
+@pytest.mark.parametrize(
+    "pieces", [["go kill", "your", "self"], ["i", "d", "iot"], ["you are a", "waste of", "skin"]]
+)
 def test_the_piece_that_completes_an_offence_is_charged_and_the_next_line_is_not(scorer, pieces):
     *_, last, after = scorer.score(conversation(*(("me", None, text) for text in [*pieces, "gg"])))
     assert offence(last) > 0.5 > offence(last.alone)
     assert offence(after) < 0.5
+
+
+def test_a_lone_insult_word_is_excused_by_the_sentence_that_it_ends(scorer):
+    own, other = scorer.score(
+        [said("stupid", ("me", "i am so")), said("stupid", ("foe", "i am so"))]
+    )
+    assert other.categories["insult"] > 0.5 > own.categories["insult"]
 
 
 def test_pieces_far_apart_are_not_joined(scorer):

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-from stream_app.domain.context import Utterance
+from stream_app.domain.context import Line, Utterance
+from stream_app.domain.events import Event
 from stream_app.domain.text import normalise, split
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.conversation.layout import VOCABULARY, WEIGHTS
@@ -22,6 +23,8 @@ T = TypeVar("T", str, Words)
 
 # Sender tokens, relative to the judged line's sender. NOBODY pads a short context.
 NOBODY, SELF, TEAMMATE, OTHER = range(4)
+# Stands for TEAMMATE or OTHER where that player also wrote the next line.
+SAME_AS_NEXT = 4
 
 _LONGEST_WORD = 24
 
@@ -29,7 +32,7 @@ _LONGEST_WORD = 24
 def words_of(text: str) -> Words:
     """A line's normalised words and signs. An endless word is read in overlapping parts."""
     words = split(normalise(text))
-    if len(text) > _LONGEST_WORD:
+    if max(map(len, words), default=0) > _LONGEST_WORD:
         return tuple(part for word in words for part in _overlapping(word, _LONGEST_WORD))
     return tuple(words)
 
@@ -42,8 +45,8 @@ def windows(words: Words, size: int) -> list[Words]:
 def _overlapping(whole: T, size: int) -> list[T]:
     if len(whole) <= size:
         return [whole]
-    last = len(whole) - size
-    return [whole[start : start + size] for start in (*range(0, last, (size + 1) // 2), last)]
+    starts = [*range(0, len(whole) - size, (size + 1) // 2), len(whole) - size]
+    return [whole[start : start + size] for start in starts]
 
 
 def spelling_rows(word: str, rows: int) -> list[int]:
@@ -57,13 +60,23 @@ def spelling_rows(word: str, rows: int) -> list[int]:
     return [crc32(gram) % rows for gram in (b"word" + marked, *grams)]
 
 
-def senders(utterance: Utterance, lines: int) -> list[int]:
-    """A token for each of the last `lines` lines of the context, newest first."""
-    player, team = utterance.event.player_id, utterance.event.team
-    return [
-        SELF if line.player_id == player else TEAMMATE if team and line.team == team else OTHER
-        for line in utterance.context[: -lines - 1 : -1]
-    ]
+def recent(utterance: Utterance, count: int) -> Sequence[Line]:
+    """The part of the context that the model reads, newest line first."""
+    return utterance.context[: -count - 1 : -1]
+
+
+def senders(event: Event, lines: Sequence[Line]) -> list[int]:
+    player, team = event.player_id, event.team or False
+    tokens, later = [], player
+    for line in lines:
+        if (sender := line.player_id) == player:
+            tokens.append(SELF)
+        elif sender == later:
+            tokens.append(SAME_AS_NEXT)
+        else:
+            tokens.append(TEAMMATE if line.team == team else OTHER)
+        later = sender
+    return tokens
 
 
 @dataclass(frozen=True)
@@ -86,7 +99,7 @@ class WordTables:
     def vectors(self, words: Sequence[str]) -> Floats:
         rows = [spelling_rows(word, len(self.spellings)) for word in words]
         counts = np.array([len(each) for each in rows])
-        grams = self.spellings[np.fromiter(chain.from_iterable(rows), np.int64)].astype(np.float32)
+        grams = self.spellings.take(list(chain.from_iterable(rows)), 0).astype(np.float32)
         spelt = np.add.reduceat(grams, counts.cumsum() - counts) / np.sqrt(counts)[:, None]
         meant = self.meanings[[self.vocabulary.get(word, 0) for word in words]]
         return np.concatenate([meant, spelt], axis=1, dtype=np.float32)

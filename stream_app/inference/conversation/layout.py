@@ -13,11 +13,17 @@ CONTEXT_GRAPH = "context.onnx"
 # The categories under which a line counts against its sender whatever came before it.
 OFFENCES = ("insult", "hate", "threat", "self_harm_incitement", "sexual")
 ASSESSED = (*CATEGORIES, "self_harm")
-# The corpora disagree on lines such as "ez" and "wtf", so each has a head for its own labels, and
-# one for how much a line sounds like it. The context stage blends them into one toxicity.
-GAMES = ("conda", "paper_dota", "lol", "gametox", "dota_fesalbon")
-# A line's logits, in order.
-HEADS = (*ASSESSED, "toxicity", *GAMES, *(f"like_{game}" for game in GAMES))
+# The corpora disagree on lines such as "ez" and "wtf", so each large one has its own head.
+GAMES = ("conda", "lol", "gametox")
+# `toxicity` learns from every source. The context stage weighs these heads against each other,
+# by which source the chat is like.
+EXPERTS = ("toxicity", *GAMES)
+LIKENESSES = tuple(f"like_{source}" for source in ("other", *GAMES))
+# A line's logits, in order. `piece` is whether it could be part of a sentence sent in pieces.
+HEADS = (*ASSESSED, *EXPERTS, "piece", *LIKENESSES)
+# Beside the transformer, a linear model of character n-grams judges for each game. It has a
+# weight that all games share and one for each, in the last columns of a word's vector.
+LINEAR_WIDTH = 1 + len(GAMES)
 
 
 class Shape(BaseModel, frozen=True, extra="forbid"):
@@ -34,3 +40,7 @@ class Shape(BaseModel, frozen=True, extra="forbid"):
     window: PositiveInt
     context_lines: PositiveInt
     context_width: PositiveInt
+
+    @property
+    def word_width(self) -> int:
+        return self.meaning_width + self.spelling_width + LINEAR_WIDTH

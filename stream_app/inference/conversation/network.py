@@ -4,12 +4,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stream_app.inference.conversation.encoding import NOBODY, OTHER
-from stream_app.inference.conversation.layout import HEADS, Shape
+from stream_app.inference.conversation.encoding import NOBODY, SAME_AS_NEXT, SELF
+from stream_app.inference.conversation.layout import (
+    ASSESSED,
+    EXPERTS,
+    GAMES,
+    HEADS,
+    LIKENESSES,
+    LINEAR_WIDTH,
+    Shape,
+)
 
 # Hides padding from a softmax or a maximum, and still fits in half precision.
 _HIDDEN = -1e4
 _CONTEXT_HEADS = 4
+# Low, so that n-grams which training never saw count as clean.
+_LINEAR_BIAS = -4.5
+_EXPERTS = slice(len(ASSESSED), len(ASSESSED) + len(EXPERTS))
+GAME_HEADS = slice(_EXPERTS.stop - len(GAMES), _EXPERTS.stop)
 
 
 class _Block(nn.Module):
@@ -54,52 +66,73 @@ class LineNetwork(nn.Module):
 
     def forward(self, words: Tensor, present: Tensor) -> Tensor:
         """`words` is lines by words by features, and `present` is 0 where a word is padding."""
+        logits, linear = self.opinions(words, present)
+        games = (logits[:, GAME_HEADS] + linear) / 2
+        return torch.cat([logits[:, : GAME_HEADS.start], games, logits[:, GAME_HEADS.stop :]], 1)
+
+    def opinions(self, words: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
+        """The transformer's and the linear model's. They learn apart, and so err apart."""
+        counts = present.sum(1, keepdim=True)
+        sums = (words[:, :, -LINEAR_WIDTH:] * present[:, :, None]).sum(1) / counts.sqrt()
+        linear = sums[:, :1] + sums[:, 1:] / 2 + _LINEAR_BIAS
+
         padding = (1 - present) * _HIDDEN
         places = torch.arange(words.shape[1], device=words.device)
         distances = places[None, :] - places[:, None] + self.window
-        states = self.entry(words)
+        states = self.entry(words[:, :, :-LINEAR_WIDTH])
         for block in self.blocks:
             states = block(states, padding, distances)
         states = self.norm(states)
         # The maximum keeps one word from drowning in a long line.
         strongest = (states + padding[:, :, None]).max(1).values
-        mean = ((present / present.sum(1, keepdim=True))[:, None, :] @ states).flatten(1)
-        logits: Tensor = self.heads(self.dropout(torch.cat([strongest, mean], 1)))
-        return logits
+        mean = ((present / counts)[:, None, :] @ states).flatten(1)
+        return self.heads(self.dropout(torch.cat([strongest, mean], 1))), linear
 
 
 class ContextNetwork(nn.Module):
-    """Attends from a line to the earlier lines and their senders, and gives toxicity's logit."""
+    """Attends to the earlier lines and their senders to weigh the experts into one toxicity."""
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         width = shape.context_width
         self.line = nn.Linear(len(HEADS), width)
         self.earlier = nn.Linear(len(HEADS), width)
-        self.sender = nn.Embedding(OTHER + 1, width)
+        self.sender = nn.Embedding(SAME_AS_NEXT + 1, width)
         nn.init.normal_(self.sender.weight, std=0.3)
         self.recency = nn.Parameter(torch.zeros(_CONTEXT_HEADS, shape.context_lines))
         self.query = nn.Linear(width, _CONTEXT_HEADS * width)
-        self.hidden = nn.Linear((_CONTEXT_HEADS + 1) * width, width)
-        # A weight for each of the line's logits, and a shift.
-        self.blend = nn.Linear(width, len(HEADS) + 1)
+        self.hidden = nn.Linear((_CONTEXT_HEADS + 2) * width, width)
+        self.blend = nn.Linear(width, len(EXPERTS))
         nn.init.zeros_(self.blend.weight)
-        self.blend.bias.data = functional.one_hot(
-            torch.tensor(HEADS.index("toxicity")), len(HEADS) + 1
-        ).float()
+        # How much a sender's own recent toxicity adds. Other players' adds nothing.
+        self.temper = nn.Parameter(torch.ones(()))
+        # A scale and a shift, which are set after training.
+        self.calibration = nn.Parameter(torch.tensor([1.0, 0.0]), requires_grad=False)
 
     def forward(self, logits: Tensor, earlier: Tensor, senders: Tensor) -> Tensor:
         """`earlier` holds the logits of the context's lines, newest first, as `senders` does."""
-        line = self.line(logits.sigmoid()).relu()
+        return self.weighed(logits, earlier, senders)[0] * self.calibration[0] + self.calibration[1]
+
+    def weighed(self, logits: Tensor, earlier: Tensor, senders: Tensor) -> tuple[Tensor, Tensor]:
+        """Toxicity's logit before calibration, and the log of each expert's weight in it."""
+        line = self.line((logits / 4).tanh()).relu()
         present = (senders != NOBODY).to(logits.dtype)
-        lines = (self.earlier(earlier.sigmoid()) + self.sender(senders)).relu()
+        lines = (self.earlier((earlier / 4).tanh()) + self.sender(senders)).relu()
         query = self.query(line).unflatten(1, (_CONTEXT_HEADS, -1))
-        affinity = query @ lines.transpose(1, 2) * line.shape[1] ** -0.5 + self.recency
+        recency = self.recency[:, : senders.shape[1]]
+        affinity = query @ lines.transpose(1, 2) * line.shape[1] ** -0.5 + recency
         weights = (affinity + ((1 - present) * _HIDDEN)[:, None, :]).softmax(-1)
         attended = (weights * present[:, None, :]) @ lines
-        blend = self.blend(self.hidden(torch.cat([line, attended.flatten(1)], 1)).relu())
-        toxicity: Tensor = (blend[:, :-1] * logits).sum(1) + blend[:, -1]
-        return toxicity
+        # Attention averages, and so cannot tell how much evidence there is.
+        amount = (present[:, None, :] @ lines).flatten(1) / self.recency.shape[1]
+        blend = self.blend(self.hidden(torch.cat([line, amount, attended.flatten(1)], 1)).relu())
+        shares = (logits[:, -len(LIKENESSES) :] + blend).log_softmax(1)
+        own = (senders == SELF).to(logits.dtype)
+        recent = (earlier[:, :, _EXPERTS.start].sigmoid() * own).sum(1) / (own.sum(1) + 1)
+        experts = logits[:, _EXPERTS] + (self.temper * recent)[:, None]
+        # The logit of the experts' weighted mean probability.
+        clean = shares - functional.softplus(experts)
+        return (clean + experts).logsumexp(1) - clean.logsumexp(1), shares
 
 
 class Networks(nn.Module):

@@ -1,27 +1,32 @@
 """Offences that take several lines: an insult sent in pieces, and a taunt that is repeated.
 
-Only the sender's own lines are read here, and nothing else moves a category. So no line of
-another player can ever make a bystander or a victim guilty.
+Only the sender's `own` earlier lines are read here, newest first, and nothing else moves a
+category. So no line of another player can ever make a bystander or a victim guilty.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from stream_app.domain.context import Utterance
+from stream_app.domain.context import Line
+from stream_app.domain.events import Event
+from stream_app.domain.lexicon import NAME_CALLING, category_of
 from stream_app.inference.conversation.encoding import Words
 from stream_app.inference.conversation.layout import OFFENCES
 from stream_app.inference.conversation.reader import Reading
 
 _LIKELY = 0.5
-_NEGLIGIBLE = 0.1
+_NEGLIGIBLE = 0.15
 # So that a piece which takes a run from 0.98 to 0.99 is not charged with half of it.
 _LASTING_DOUBT = 0.05
-_TAUNT_MEMORY_MS = 5 * 60_000
+_TAUNT_MEMORY_MS = 2 * 60_000
 _PIECE_GAP_MS = 20_000
-_PIECE_WORDS = 6
-_JOINED_WORDS = 14
+# Reading a run costs as much as several lines, and most lines are plainly whole.
+_POSSIBLE_PIECE = 0.03
+_EXCUSED_WORDS = 3
+_JOINED_WORDS = 16
 # Words this common stand alone: "go" and then "ok" is no slur.
 _COMMON_RANK = 600
+_DANGLING = frozenset(["a", "an", "the", "of", "to", "in", "is", "are", "and", "so", "your", "ur"])
 
 
 class Pieces(NamedTuple):
@@ -31,52 +36,60 @@ class Pieces(NamedTuple):
     whole: Words
 
 
-def repeated_taunt(utterance: Utterance, readings: Mapping[str, Reading]) -> float:
-    """How surely this line is a taunt, and not the sender's first of the last few minutes."""
-    event = utterance.event
+def unfinished(words: Words) -> bool:
+    """Such as "you are a waste of". The piece that ends it is the one to charge."""
+    if words[-1] not in _DANGLING or any(map(category_of, words)):
+        return False
+    return words[-1] == "of" or NAME_CALLING.isdisjoint(words)
+
+
+def repeated_taunt(event: Event, own: Sequence[Line], readings: Mapping[str, Reading]) -> float:
+    """How surely this line is a taunt, and not the sender's first of the last two minutes."""
     if (taunting := readings[event.text].taunting) < _NEGLIGIBLE:
         return 0
     since = event.sent_at - _TAUNT_MEMORY_MS
-    earlier = [
-        readings[line.text].taunting
-        for line in utterance.context
-        if line.player_id == event.player_id and line.sent_at >= since
-    ]
+    earlier = [readings[line.text].taunting for line in own if line.sent_at >= since]
     return min(taunting, max(earlier, default=0))
 
 
 def pieces_of(
-    utterance: Utterance, readings: Mapping[str, Reading], vocabulary: Mapping[str, int]
+    event: Event,
+    own: Sequence[Line],
+    readings: Mapping[str, Reading],
+    vocabulary: Mapping[str, int],
 ) -> Pieces | None:
-    """The sender's run of short lines that ends in this one, if it could hide an offence.
+    """The sender's run of short lines that ends in this one, if there is one.
 
     A run starts after the sender's last offence, so that no offence is charged twice.
     """
-    event = utterance.event
-    judged = readings[event.text]
-    if not _is_piece(judged):
-        return None
-    run, length, later = [judged.words], len(judged.words), event.sent_at
-    for line in reversed(utterance.context):
-        if line.player_id != event.player_id:
-            continue
+    words = readings[event.text].words
+    run, length, later = [words], len(words), event.sent_at
+    for line in own:
         reading = readings[line.text]
         length += len(reading.words)
-        if later - line.sent_at > _PIECE_GAP_MS or length > _JOINED_WORDS or not _is_piece(reading):
+        if later - line.sent_at > _PIECE_GAP_MS or length > _JOINED_WORDS:
+            break
+        if not _is_piece(reading, words):
             break
         run.insert(0, reading.words)
         later = line.sent_at
-    if len(run) == 1:
+    if len(run) == 1 or not words:
         return None
     return Pieces(joined(run[:-1], vocabulary), joined(run, vocabulary))
 
 
-def completed(before: Reading, whole: Reading) -> dict[str, float]:
-    """The offences of a run, as far as its last piece removed the doubt about them."""
-    share = (whole.offence - before.offence) / (1 - before.offence + _LASTING_DOUBT)
+def in_pieces(judged: Reading, before: Reading, whole: Reading) -> dict[str, float]:
+    """The categories that change once the judged line is read as the end of its run."""
+    alone, together = judged.score.categories, whole.score.categories
+    if judged.offence >= _LIKELY:
+        # "i am so" and then "stupid" insults nobody. Nothing graver is ever excused.
+        excused = len(judged.words) <= _EXCUSED_WORDS and whole.offence < _NEGLIGIBLE
+        return {"insult": together["insult"]} if excused else {}
+    # The last piece is charged as far as it removed the doubt about the run.
+    share = (_offence(whole) - _offence(before)) / (1 - _offence(before) + _LASTING_DOUBT)
     if share < _NEGLIGIBLE:
         return {}
-    return {name: min(whole.score.categories[name], round(share, 5)) for name in OFFENCES}
+    return {name: max(alone[name], min(together[name], round(share, 5))) for name in OFFENCES}
 
 
 def joined(run: list[Words], vocabulary: Mapping[str, int]) -> Words:
@@ -97,9 +110,18 @@ def joined(run: list[Words], vocabulary: Mapping[str, int]) -> Words:
     return tuple(words)
 
 
+def _offence(reading: Reading) -> float:
+    return 0 if unfinished(reading.words) else reading.offence
+
+
 def _ordinary(parts: list[str], vocabulary: Mapping[str, int]) -> bool:
     return all(len(part) > 1 and 0 < vocabulary.get(part, 0) <= _COMMON_RANK for part in parts)
 
 
-def _is_piece(reading: Reading) -> bool:
-    return 0 < len(reading.words) <= _PIECE_WORDS and reading.offence < _LIKELY
+def _is_piece(reading: Reading, judged: Words) -> bool:
+    words = reading.words
+    if not words or _offence(reading) >= _LIKELY:
+        return False
+    # A letter or two can be a line of their own, yet any word can be cut into such.
+    letters = len(words) == len(judged) == 1 and len(words[0]) <= 2 and words[0].isalpha()
+    return letters or reading.piece >= _POSSIBLE_PIECE

@@ -1,8 +1,8 @@
 """Reading a line on its own, once: most lines repeat, and each is later another's context."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Iterable, Mapping
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +10,25 @@ from numpy.typing import NDArray
 
 from stream_app.domain.scores import Score
 from stream_app.inference.conversation.backend import Backend, LineInputs
-from stream_app.inference.conversation.encoding import Floats, Words, WordTables, windows, words_of
+from stream_app.inference.conversation.cache import Cache
+from stream_app.inference.conversation.encoding import (
+    NOBODY,
+    Floats,
+    Words,
+    WordTables,
+    windows,
+    words_of,
+)
 from stream_app.inference.conversation.layout import ASSESSED, HEADS, OFFENCES, Shape
 
-# What may be remembered between batches, which is about 100 MB.
-_KEPT_TEXTS = 60_000
-_KEPT_CHARACTERS = 1_500_000
-_KEPT_WORDS = 40_000
+# Entries and total length of a generation, for each cache. Together they hold about 120 MB.
+_TEXTS = 50_000, 1_500_000
+_LINES = 30_000, 200_000
+_WORDS = 15_000, 300_000
 
 _OFFENCES = [HEADS.index(name) for name in OFFENCES]
 _TAUNT = HEADS.index("taunt")
+_PIECE = HEADS.index("piece")
 # A taunt that is said once scores at most this, which is under any sensible threshold.
 _FIRST_TAUNT = 0.25
 
@@ -35,6 +44,8 @@ class Reading(NamedTuple):
     offence: float
     # Whether it is a taunt at all, repeated or not.
     taunting: float
+    # Whether it could be part of a sentence that is sent in pieces.
+    piece: float
 
 
 def probabilities(logits: Floats) -> NDArray[np.float64]:
@@ -45,46 +56,34 @@ def probabilities(logits: Floats) -> NDArray[np.float64]:
 class Reader:
     def __init__(self, shape: Shape, tables: WordTables, backend: Backend) -> None:
         self._shape, self._tables, self._backend = shape, tables, backend
-        self.by_text: dict[str, Reading] = {}
-        self.by_words: dict[Words, Reading] = {}
-        self._vectors: dict[str, bytes] = {}
-        self._characters = 0
+        self._texts: Cache[str, Reading] = Cache(*_TEXTS)
+        self._lines: Cache[Words, Reading] = Cache(*_LINES)
+        self._vectors: Cache[str, bytes] = Cache(*_WORDS)
 
-    def make_room(self) -> None:
-        """Forget everything once there is too much. A reading is the same when it is made again."""
-        texts = max(len(self.by_text), len(self.by_words))
-        if texts > _KEPT_TEXTS or self._characters > _KEPT_CHARACTERS:
-            self.by_text.clear()
-            self.by_words.clear()
-            self._characters = 0
+    def texts(self, texts: Iterable[str]) -> Mapping[str, Reading]:
+        """A reading of each text, among others."""
+        if new := self._texts.missing(texts):
+            lines = list(map(words_of, new))
+            self._texts.add(new, map(self.lines(lines).__getitem__, lines))
+        return self._texts.current
 
-    def read_texts(self, texts: Iterable[str]) -> None:
-        """Put each text's reading in `by_text`."""
-        by_text = self.by_text
-        new = {text: words_of(text) for text in {text for text in texts if text not in by_text}}
-        self.read_words(new.values())
-        by_text.update({text: self.by_words[words] for text, words in new.items()})
-        self._characters += sum(map(len, new))
+    def lines(self, lines: Iterable[Words]) -> Mapping[Words, Reading]:
+        if new := self._lines.missing(lines):
+            self._lines.add(new, self._read(new))
+        return self._lines.current
 
-    def read_words(self, lines: Iterable[Words]) -> None:
-        """Put each line's reading in `by_words`."""
-        new = list({words for words in lines if words not in self.by_words})
-        if not new:
-            return
+    def _read(self, new: list[Words]) -> Iterable[Reading]:
         logits = self._logits(new)
-        slots = (len(new), self._shape.context_lines)
-        no_context = np.zeros((*slots, len(HEADS)), np.float32), np.zeros(slots, np.int64)
+        no_context = np.zeros_like(logits[:, None]), np.full((len(new), 1), NOBODY, np.int64)
         toxicity = probabilities(self._backend.context(logits, *no_context))
         categories = probabilities(logits[:, : len(ASSESSED)])
         taunting = categories[:, _TAUNT].tolist()
         categories[:, _TAUNT] = (categories[:, _TAUNT] * _FIRST_TAUNT).round(5)
-        scores = [
-            Score(each, dict(zip(ASSESSED, row, strict=True)))
-            for each, row in zip(toxicity.tolist(), categories.tolist(), strict=True)
-        ]
+        named = map(dict, map(zip, repeat(ASSESSED), categories.tolist()))
+        scores = map(Score, toxicity.tolist(), named)
+        pieces = probabilities(logits[:, _PIECE]).tolist()
         offences = categories[:, _OFFENCES].max(1).tolist()
-        readings = map(Reading, new, _rows(logits), scores, offences, taunting)
-        self.by_words.update(zip(new, readings, strict=True))
+        return map(Reading, new, _rows(logits), scores, offences, taunting, pieces)
 
     def _logits(self, lines: list[Words]) -> Floats:
         """Of a line's windows, the highest logit of each head."""
@@ -108,14 +107,12 @@ class Reader:
         return np.maximum.reduceat(logits, counts.cumsum() - counts)
 
     def _encode(self, batch: list[Words]) -> LineInputs:
-        vectors, shape = self._vectors, self._shape
-        if len(vectors) > _KEPT_WORDS:
-            vectors.clear()
-        if new := list({word for words in batch for word in words if word not in vectors}):
-            vectors.update(zip(new, _rows(self._tables.vectors(new)), strict=True))
+        if new := self._vectors.missing(chain.from_iterable(batch)):
+            self._vectors.add(new, _rows(self._tables.vectors(new)))
+        vectors, shape = self._vectors.current, self._shape
         length = _padded(len(batch[0]), shape.window)
         present = np.arange(length) < np.array([len(words) for words in batch])[:, None]
-        words = np.zeros((*present.shape, shape.meaning_width + shape.spelling_width), np.float32)
+        words = np.zeros((*present.shape, shape.word_width), np.float32)
         joined = b"".join([vectors[word] for words in batch for word in words])
         words[present] = np.frombuffer(joined, np.float32).reshape(-1, words.shape[2])
         return words, present.astype(np.float32)

@@ -1,19 +1,26 @@
 """Scores utterances: each line alone, then with its context."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
-from stream_app.domain.context import Utterance
+from stream_app.domain.context import Line, Utterance
+from stream_app.domain.events import Event
 from stream_app.domain.scores import Score
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.conversation.backend import Backend
-from stream_app.inference.conversation.encoding import WordTables, senders
+from stream_app.inference.conversation.encoding import (
+    NOBODY,
+    SELF,
+    Floats,
+    WordTables,
+    recent,
+    senders,
+)
 from stream_app.inference.conversation.layout import HEADS, Shape
-from stream_app.inference.conversation.own_lines import completed, pieces_of, repeated_taunt
+from stream_app.inference.conversation.own_lines import in_pieces, pieces_of, repeated_taunt
 from stream_app.inference.conversation.reader import Reader, Reading, probabilities
-
-_NO_LINE = bytes(4 * len(HEADS))
 
 
 class ConversationScorer:
@@ -28,45 +35,64 @@ class ConversationScorer:
         self._reader = Reader(shape, tables, backend)
 
     def score(self, utterances: Sequence[Utterance]) -> list[Score]:
-        reader, by_text, by_words = self._reader, self._reader.by_text, self._reader.by_words
-        reader.make_room()
-        texts = [line.text for utterance in utterances for line in utterance.context]
-        reader.read_texts([*texts, *(utterance.event.text for utterance in utterances)])
-        readings = [by_text[utterance.event.text] for utterance in utterances]
-        runs = [pieces_of(each, by_text, self._vocabulary) for each in utterances]
-        reader.read_words([words for run in runs if run for words in run])
+        events = [utterance.event for utterance in utterances]
+        contexts = [recent(utterance, self._context_lines) for utterance in utterances]
+        earlier = [line.text for lines in contexts for line in lines]
+        by_text = self._reader.texts([*earlier, *(event.text for event in events)])
+        readings = [by_text[event.text] for event in events]
+        if not earlier:
+            return [
+                Score(each.score.toxicity, each.score.categories, each.score) for each in readings
+            ]
 
-        scores = []
-        toxicities = self._toxicities(utterances, readings)
-        for utterance, reading, run, toxicity in zip(
-            utterances, readings, runs, toxicities, strict=True
-        ):
-            alone = reading.score
-            categories = alone.categories
-            raised = completed(by_words[run.before], by_words[run.whole]) if run else {}
-            if taunt := repeated_taunt(utterance, by_text):
-                raised["taunt"] = taunt
-            if raised := raised and {k: each for k, each in raised.items() if each > categories[k]}:
-                categories = {**categories, **raised}
-                toxicity = max(toxicity, *raised.values())
-            scores.append(Score(toxicity, categories, alone))
+        tokens = list(map(senders, events, contexts))
+        toxicities = self._toxicities(readings, [by_text[text].logits for text in earlier], tokens)
+        scores = [
+            Score(toxicity, reading.score.categories, reading.score)
+            for toxicity, reading in zip(toxicities, readings, strict=True)
+        ]
+        own = {
+            index: [line for line in contexts[index] if line.player_id == event.player_id]
+            for index, event in enumerate(events)
+            if SELF in tokens[index]
+        }
+        for index, changed in self._changes(events, own, by_text):
+            toxicity, categories, alone = scores[index]
+            risen = [each for name, each in changed.items() if each > categories[name]]
+            scores[index] = Score(max([toxicity, *risen]), {**categories, **changed}, alone)
         return scores
 
-    def _toxicities(self, utterances: Sequence[Utterance], readings: list[Reading]) -> list[float]:
-        if not any(utterance.context for utterance in utterances):
-            return [reading.score.toxicity for reading in readings]
-        count, by_text = self._context_lines, self._reader.by_text
-        earlier, tokens = [], []
-        for utterance in utterances:
-            lines = utterance.context[: -count - 1 : -1]
-            earlier += [by_text[line.text].logits for line in lines]
-            earlier.append(_NO_LINE * (count - len(lines)))
-            tokens.append(bytes(senders(utterance, count)).ljust(count, b"\0"))
-        own = b"".join([reading.logits for reading in readings])
-        logits = self._backend.context(
-            np.frombuffer(own, np.float32).reshape(-1, len(HEADS)),
-            np.frombuffer(b"".join(earlier), np.float32).reshape(-1, count, len(HEADS)),
-            np.frombuffer(b"".join(tokens), np.uint8).reshape(-1, count).astype(np.int64),
-        )
-        toxicities: list[float] = probabilities(logits).tolist()
+    def _changes(
+        self, events: list[Event], own: dict[int, list[Line]], by_text: Mapping[str, Reading]
+    ) -> Iterator[tuple[int, dict[str, float]]]:
+        """The categories that senders' own earlier lines change, by the index of the event."""
+        runs = {}
+        for index, lines in own.items():
+            event = events[index]
+            if run := pieces_of(event, lines, by_text, self._vocabulary):
+                runs[index] = run
+            taunt = repeated_taunt(event, lines, by_text)
+            if taunt and taunt > by_text[event.text].score.categories["taunt"]:
+                yield index, {"taunt": taunt}
+        by_words = self._reader.lines(chain.from_iterable(runs.values()))
+        for index, (before, whole) in runs.items():
+            if changed := in_pieces(by_text[events[index].text], by_words[before], by_words[whole]):
+                yield index, changed
+
+    def _toxicities(
+        self, readings: list[Reading], earlier: list[bytes], tokens: list[list[int]]
+    ) -> list[float]:
+        present = np.arange(self._context_lines) < np.array(list(map(len, tokens)))[:, None]
+        padded_tokens = np.full(present.shape, NOBODY, np.int64)
+        padded_tokens[present] = np.frombuffer(b"".join(map(bytes, tokens)), np.uint8)
+        padded = np.zeros((*present.shape, len(HEADS)), np.float32)
+        padded[present] = _matrix(earlier)
+        logits = _matrix([reading.logits for reading in readings])
+        toxicities: list[float] = probabilities(
+            self._backend.context(logits, padded, padded_tokens)
+        ).tolist()
         return toxicities
+
+
+def _matrix(logits: list[bytes]) -> Floats:
+    return np.frombuffer(b"".join(logits), np.float32).reshape(-1, len(HEADS))

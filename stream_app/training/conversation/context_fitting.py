@@ -9,11 +9,21 @@ from torch import Tensor
 from torch.nn import functional
 
 from stream_app.domain.context import Utterance
-from stream_app.inference.conversation.encoding import NOBODY, OTHER, TEAMMATE, senders, words_of
+from stream_app.inference.conversation.encoding import (
+    NOBODY,
+    OTHER,
+    TEAMMATE,
+    recent,
+    senders,
+    words_of,
+)
+from stream_app.inference.conversation.layout import EXPERTS
 from stream_app.training.conversation.fitting import platt
 from stream_app.training.conversation.model import Model
 from stream_app.training.loop import Loop, fingerprint
 from stream_app.training.recipes import Run, Settings
+
+_NO_EXPERT = -1
 
 
 class ContextFitting(Settings, frozen=True):
@@ -24,7 +34,10 @@ class ContextFitting(Settings, frozen=True):
 
 class Judged(NamedTuple):
     utterance: Utterance
-    toxic: bool
+    # None where only the line's source is to be learned.
+    toxic: bool | None
+    # Which of EXPERTS learned this line's source, where they differ in that.
+    expert: str | None = None
     weight: float = 1
 
 
@@ -35,27 +48,29 @@ class Conversations:
         count, device = model.shape.context_lines, model.meanings.device
         rows: dict[str, int] = {}
         lines, tokens = [], []
-        for utterance, _, _ in judged:
-            earlier = utterance.context[: -count - 1 : -1]
+        for utterance, *_ in judged:
+            earlier = recent(utterance, count)
             texts = [utterance.event.text, *(line.text for line in earlier)]
             padding = [NOBODY] * (count - len(earlier))
             lines.append([rows.setdefault(text, len(rows)) for text in texts] + padding)
-            tokens.append(senders(utterance, count) + padding)
+            tokens.append(senders(utterance.event, earlier) + padding)
         self.logits = model.read([words_of(text) for text in rows])
         self.lines = torch.tensor(lines, device=device)
         self.senders = torch.tensor(tokens, device=device)
-        self.toxic = torch.tensor([float(each.toxic) for each in judged], device=device)
+        self.toxic = torch.tensor([float(bool(each.toxic)) for each in judged], device=device)
+        self.labelled = torch.tensor([each.toxic is not None for each in judged], device=device)
+        experts = [EXPERTS.index(each.expert) if each.expert else _NO_EXPERT for each in judged]
+        self.experts = torch.tensor(experts, device=device)
         self.weights = torch.tensor([float(each.weight) for each in judged], device=device)
 
-    def toxicity(self, model: Model, batch: list[int] | slice = slice(None)) -> Tensor:
+    def weighed(self, model: Model, batch: list[int] | slice) -> tuple[Tensor, Tensor]:
         logits, tokens = self.logits[self.lines[batch]], self.senders[batch]
         if model.training:
             # Many logs name no teams, and every match starts with no context.
             chance = torch.rand(len(tokens), 1, device=tokens.device)
             tokens = tokens.masked_fill((chance < 0.3) & (tokens == TEAMMATE), OTHER)
             tokens = tokens.masked_fill(chance > 0.9, NOBODY)
-        toxicity: Tensor = model.networks.context(logits[:, 0], logits[:, 1:], tokens)
-        return toxicity
+        return model.networks.context.weighed(logits[:, 0], logits[:, 1:], tokens)
 
 
 def fit_context(
@@ -64,9 +79,16 @@ def fit_context(
     taught = Conversations(model, judged)
 
     def loss(batch: list[int]) -> Tensor:
-        return functional.binary_cross_entropy_with_logits(
-            taught.toxicity(model, batch), taught.toxic[batch], taught.weights[batch]
+        toxicity, shares = taught.weighed(model, batch)
+        errors = functional.binary_cross_entropy_with_logits(
+            toxicity, taught.toxic[batch], reduction="none"
         )
+        # Every head fits the lines that it learned, so errors alone say little of whom to trust.
+        confusion = functional.nll_loss(
+            shares, taught.experts[batch], ignore_index=_NO_EXPERT, reduction="none"
+        )
+        errors = errors * taught.labelled[batch]
+        return ((errors + confusion) * taught.weights[batch]).mean()
 
     parts = (taught.logits, taught.lines, taught.senders, taught.toxic, taught.weights)
     name = fingerprint(model.shape, fitting, seed, [part.sum().item() for part in parts])
@@ -85,10 +107,7 @@ def calibrate_toxicity(model: Model, judged: Sequence[Judged]) -> Tensor:
     """Fold in what calibrates toxicity on these held-out lines, and give their probabilities."""
     held_out = Conversations(model, judged)
     with torch.no_grad():
-        logits = held_out.toxicity(model)
+        logits, _ = held_out.weighed(model, slice(None))
     scale, shift = platt(logits, held_out.toxic)
-    blend = model.networks.context.blend
-    blend.weight.data *= scale
-    blend.bias.data *= scale
-    blend.bias.data[-1] += shift
+    model.networks.context.calibration.data = logits.new_tensor([scale, shift])
     return (logits * scale + shift).sigmoid()

@@ -5,10 +5,14 @@ from typing import NamedTuple
 
 from stream_app.domain.lexicon import NAME_CALLING, category_of
 from stream_app.inference.conversation.encoding import Words, words_of
-from stream_app.inference.conversation.layout import ASSESSED, GAMES, OFFENCES
+from stream_app.inference.conversation.layout import ASSESSED, GAMES, LIKENESSES, OFFENCES
 from stream_app.training.corpora import ChatLine
 
 Labels = dict[str, float]
+
+# Taunts and mere swearing, which these corpora call toxic and the others do not.
+_DISPUTED = {("conda", "I"), ("gametox", "2"), ("dota_fesalbon", "1")}
+_GRAVE = ("hate", "threat", "self_harm_incitement", "sexual", "self_harm")
 
 
 class Example(NamedTuple):
@@ -23,10 +27,13 @@ def _phrases(pattern: str) -> re.Pattern[str]:
 
 # The game corpora say whether a line is toxic, but not why. These cues guess why, and a head
 # whose cue leaves doubt gets no label.
-_SWEARING = re.compile(r"fuck|shit|bitch|cunt|asshole|\bсук[аи]\b|\b[sc][uy]ka\b|kurw")
+_SWEARING = _phrases(
+    r"\w*fuck\w*|shit(?:t\w+|head\w*)|bitch\w*|cunts?|assholes?|сук[аи]|[sc][uy]ka"
+)
 _MILD_SWEARING = _phrases(r"wtf\w*|ffs|omfg|damn\w*|dam+it|hell|crap|fml|af|tf|черт")
 _YOU = _phrases(r"you\w*|u|ur|ya|yo|ты|вы|теб[яе]|вас|вам|тво\w+")
 _ME = _phrases(r"i ' m|im|i am|me|я")
+_THING = _phrases(r"game|map|lag|ping|server|mm|rng|patch|gun|bug|internet|игр[аы]|карт[аы]")
 _CURSE = _phrases(
     r"f\w{0,3}[kc] (?:you|u|off|ur|your\w*|yo?u\w*)|fu|stfu|gtfo|shut (?:the \w+ )?up|"
     r"(?:you|u) (?:\w+ )?suck|screw (?:you|u)|(?:piece|pieces|peice) of \w+|eat shit|"
@@ -35,9 +42,12 @@ _CURSE = _phrases(
 _TAUNT = _phrases(
     r"e+z+[yi]?|izi|i[sz]i|изи|ез|изич|rekt|cry more|(?:too|so) easy|easy (?:game|mid)"
 )
-_MAYBE_TAUNT = _phrases(r"eas[yi]\w*|cry\w*|mad|salty|owned|l2p|легк\w+|bad|feed\w*|uninstall")
+_MAYBE_TAUNT = _phrases(
+    r"eas[yi]\w*|cry\w*|mad|salty|owned|wrecked|l2p|get good|git gud|sit|cope|diff|легк\w+|плач\w*"
+)
+_BLAME = _phrases(r"bad|feed\w*|uninstall|learn")
 _DEATH = _phrases(
-    r"die|dies|dead|death|kill\w*|kys+|cancer|suicide|hang|burn|rape\w*|уб[еьи]\w+|с?дох\w*|умр\w+"
+    r"die|dies|dead|death|kill\w*|kys+|cancer|suicide|hang|burn|rape\w*|уб[еьи]\w+|[сп]?о?дох\w*|умр\w+|смерт\w+"
 )
 _INCITEMENT = _phrases(r"kys+|kill? (?:your|ur) ?sel\w+|(?:get|of) cancer|go die|убейся|сдохни")
 _SEX = _phrases(
@@ -72,20 +82,32 @@ def only(*categories: str) -> Labels:
     return labels
 
 
-def game_example(game: str, line: ChatLine, text: str) -> Example:
-    words = words_of(text)
+def like(source: str) -> Labels:
+    return {head: float(head == f"like_{source}") for head in LIKENESSES}
+
+
+def game_example(game: str, line: ChatLine) -> Example:
+    words = words_of(line.event.text)
     labels = guessed_categories(words, toxic=bool(line.toxic))
-    labels |= {f"like_{other}": float(other == game) for other in GAMES}
-    labels[game] = float(bool(line.toxic))
-    # Fesalbon's lines were picked for their swearing, so their share of toxic ones is no guide.
-    if game != "dota_fesalbon":
-        labels["toxicity"] = labels[game]
-    if game == "gametox" and line.label == "2" and "insult" not in labels:
-        labels["insult"] = 0  # Its label 2 is offensive, but no insult.
+    labels |= like(game if game in GAMES else "other") | {"piece": 0}
+    if game in GAMES:
+        labels[game] = float(bool(line.toxic))
+    if (game, line.label) not in _DISPUTED:
+        labels["toxicity"] = float(bool(line.toxic))
+    elif game == "gametox":
+        labels.setdefault("insult", 0)
+    if game == "lol" and not line.toxic and "ez" in words and len(words) > 2:
+        labels["taunt"] = 0  # There it is short for a champion.
     example = labelled(words, labels)
     if line.toxic and example.labels.get("profanity") == 0 and not labels.get("insult"):
         del example.labels["profanity"]  # Perhaps a spelling that no list has.
     return example
+
+
+def unlabelled_example(words: Words) -> Example:
+    """Grave offences are rare enough that a line with no cue of one can count as having none."""
+    guessed = guessed_categories(words, toxic=True)
+    return Example(words, {name: 0 for name in _GRAVE if guessed.get(name) == 0})
 
 
 def guessed_categories(words: Words, *, toxic: bool) -> Labels:
@@ -97,7 +119,7 @@ def guessed_categories(words: Words, *, toxic: bool) -> Labels:
     labels: dict[str, float | None] = dict.fromkeys(only(), 0)
     del labels["toxicity"]
 
-    if taunt or (toxic and _MAYBE_TAUNT.search(text)):
+    if taunt or _MAYBE_TAUNT.search(text) or (toxic and _BLAME.search(text)):
         labels["taunt"] = 1 if taunt and toxic else None
     if "hate" in kinds or (toxic and _IDENTITY.search(text)):
         labels["hate"] = 1 if "hate" in kinds else None
@@ -110,8 +132,8 @@ def guessed_categories(words: Words, *, toxic: bool) -> Labels:
         labels["self_harm"] = None
 
     if abusive or (toxic and names):
-        about_self = _ME.search(text) and not _YOU.search(text)
-        labels["insult"] = 1 if toxic and not about_self else None
+        aimless = (_ME.search(text) or _THING.search(text)) and not _YOU.search(text)
+        labels["insult"] = 1 if toxic and not aimless else None
     elif toxic and (swears or taunt) and kinds <= {None, "profanity"}:
         # A bare oath is aimed at nobody. In a longer line it may be aimed at anybody.
         labels["insult"] = 0 if len(words) <= 2 or not swears else None

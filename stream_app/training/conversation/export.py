@@ -18,7 +18,7 @@ def export(model: Model, path: Path, carried: Mapping[str, Path], **fields: Any)
     """Write the bundle, with `carried` files of another. `fields` complete its manifest."""
     model.cpu().eval()
     shape, networks = model.shape, model.networks
-    words = torch.zeros(2, 3, shape.meaning_width + shape.spelling_width)
+    words = torch.zeros(2, 3, shape.word_width)
     earlier = torch.zeros(2, shape.context_lines, len(layout.HEADS))
     lines = {"words": words, "present": torch.ones(2, 3)}
     context = {"logits": earlier[:, 0], "earlier": earlier, "senders": earlier[:, :, 0].long()}
@@ -27,8 +27,8 @@ def export(model: Model, path: Path, carried: Mapping[str, Path], **fields: Any)
         **carried,
         layout.VOCABULARY: "\n".join(model.vocabulary).encode(),
         layout.WEIGHTS: save({**networks.state_dict(), **tables}),
-        layout.LINES_GRAPH: _graph(networks.lines, lines, {0: "lines", 1: "words"}),
-        layout.CONTEXT_GRAPH: _graph(networks.context, context, {0: "lines"}),
+        layout.LINES_GRAPH: _graph(networks.lines, lines, ["words", "present"]),
+        layout.CONTEXT_GRAPH: _graph(networks.context, context, ["earlier", "senders"]),
     }
     return write_bundle(
         path,
@@ -41,8 +41,11 @@ def export(model: Model, path: Path, carried: Mapping[str, Path], **fields: Any)
 
 
 def _graph(
-    network: torch.nn.Module, inputs: dict[str, torch.Tensor], axes: dict[int, str]
+    network: torch.nn.Module, inputs: dict[str, torch.Tensor], sequences: list[str]
 ) -> bytes:
+    """Every input has a row for each line. The rows of `sequences` have any length."""
+    axes = {name: {0: "lines"} for name in (*inputs, "output")}
+    axes |= {name: {0: "lines", 1: "length"} for name in sequences}
     graph = io.BytesIO()
     with warnings.catch_warnings():
         # The tracer warns of its own age, and of sizes that are in fact constant.
@@ -53,7 +56,7 @@ def _graph(
             graph,  # type: ignore[arg-type]
             input_names=list(inputs),
             output_names=["output"],
-            dynamic_axes={**dict.fromkeys(inputs, axes), "output": {0: "lines"}},
+            dynamic_axes=axes,
             dynamo=False,
         )
     return graph.getvalue()

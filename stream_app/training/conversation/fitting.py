@@ -1,6 +1,7 @@
 """Fitting the line network, then calibrating its categories."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -8,14 +9,16 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
-from stream_app.inference.conversation.layout import ASSESSED, HEADS
+from stream_app.inference.conversation.layout import ASSESSED, GAMES, HEADS, LIKENESSES
+from stream_app.inference.conversation.network import GAME_HEADS
 from stream_app.training.conversation.examples import Example
 from stream_app.training.conversation.model import Model
 from stream_app.training.loop import Loop, fingerprint, mixed_precision, warm_cosine
 from stream_app.training.recipes import Run, Settings
 
-# Telling the corpora apart is a side job.
-_HEAD_WEIGHTS = [0.15 if head.startswith("like_") else 1.0 for head in HEADS]
+# Game chat is under half of the lines, and telling sources apart or spotting pieces is a side job.
+_WEIGHTS = {**dict.fromkeys(GAMES, 2.0), **dict.fromkeys([*LIKENESSES, "piece"], 0.4)}
+_HEAD_WEIGHTS = [_WEIGHTS.get(head, 1.0) for head in HEADS]
 
 
 class LineFitting(Settings, frozen=True):
@@ -23,6 +26,7 @@ class LineFitting(Settings, frozen=True):
     batch_size: PositiveInt
     learning_rate: PositiveFloat
     spelling_rate: NonNegativeFloat
+    linear_rate: NonNegativeFloat
     dropout: NonNegativeFloat
 
 
@@ -48,14 +52,17 @@ def fit_lines(
     weights, targets = weights * ~targets.isnan(), targets.nan_to_num()
 
     def loss(batch: list[int]) -> Tensor:
+        inputs = model([examples[index].words for index in batch])
         with mixed_precision(device):
-            logits = model([examples[index].words for index in batch])
-        return functional.binary_cross_entropy_with_logits(
-            logits, targets[batch], weights[batch], reduction="sum"
-        ) / len(batch)
+            logits, linear = model.networks.lines.opinions(*inputs)
+        errors = partial(functional.binary_cross_entropy_with_logits, reduction="sum")
+        wanted, weight = targets[batch], weights[batch]
+        total = errors(logits.float(), wanted, weight)
+        return (total + errors(linear, wanted[:, GAME_HEADS], weight[:, GAME_HEADS])) / len(batch)
 
     def schedule(done: float) -> float:
-        model.spelling_rate = fitting.spelling_rate * min(1, 2 - 2 * done)
+        share = min(1, 2 - 2 * done)
+        model.spelling_rates = (fitting.spelling_rate * share, fitting.linear_rate * share)
         return warm_cosine(done)
 
     start = [value.sum().item() for value in (model.meanings, *model.state_dict().values())]
@@ -71,7 +78,7 @@ def fit_lines(
     model.spellings.copy_(model.spellings.half())
 
 
-def platt(logits: Tensor, targets: Tensor) -> tuple[float, float]:
+def platt(logits: Tensor, targets: Tensor, *, shifted: bool = True) -> tuple[float, float]:
     """The scale and shift that make `logits` calibrated. With little to go on, 1 and 0."""
     line = torch.tensor([1.0, 0.0], device=logits.device, requires_grad=True)
     identity = line.detach().clone()
@@ -80,7 +87,7 @@ def platt(logits: Tensor, targets: Tensor) -> tuple[float, float]:
     def loss() -> Tensor:
         optimizer.zero_grad()
         errors = functional.binary_cross_entropy_with_logits(
-            logits * line[0] + line[1], targets, reduction="sum"
+            logits * line[0] + line[1] * shifted, targets, reduction="sum"
         )
         total = (errors + 5 * (line - identity).square().sum()) / max(1, len(logits))
         total.backward()
@@ -92,12 +99,15 @@ def platt(logits: Tensor, targets: Tensor) -> tuple[float, float]:
 
 
 def calibrate_categories(model: Model, examples: Sequence[Example]) -> None:
-    """Fold into each category's head what calibrates it on lines that it never learned."""
+    """Fold into each category's head the temperature that suits lines it never learned.
+
+    Nothing is shifted: how common a category is among written examples is our own choice.
+    """
     logits = model.read([each.words for each in examples])
     targets = targets_of(examples).to(logits.device)
     heads = model.networks.lines.heads
     for column in range(len(ASSESSED)):
         known = ~targets[:, column].isnan()
-        scale, shift = platt(logits[known, column], targets[known, column])
+        scale, _ = platt(logits[known, column], targets[known, column], shifted=False)
         heads.weight.data[column] *= scale
-        heads.bias.data[column] = heads.bias.data[column] * scale + shift
+        heads.bias.data[column] *= scale

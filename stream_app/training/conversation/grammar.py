@@ -60,4 +60,10 @@ def _held_out(wordings: list[str]) -> list[str]:
 
 def _alternatives(values: str) -> list[str]:
     """Split at each bar that stands outside a choice."""
-    return re.split(r"\|(?![^()]*\))", values)
+    alternatives: list[str] = []
+    for part in values.split("|"):
+        if alternatives and alternatives[-1].count("(") > alternatives[-1].count(")"):
+            alternatives[-1] += f"|{part}"
+        else:
+            alternatives.append(part)
+    return alternatives

@@ -15,6 +15,7 @@ from transformers import AutoModel, AutoTokenizer
 from stream_app.domain.errors import UserError
 from stream_app.inference.batching import by_length
 from stream_app.inference.conversation.encoding import Words
+from stream_app.inference.proactive_torch import quieten
 from stream_app.training.loop import fingerprint, mixed_precision
 from stream_app.training.recipes import Run, Settings
 
@@ -80,6 +81,7 @@ def _remembered(words: list[str], name: str, run: Run) -> torch.Tensor:
 
 @torch.inference_mode()
 def _read(words: list[str], name: str, run: Run) -> torch.Tensor:
+    quieten()
     try:
         tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
     except (OSError, ValueError) as error:

@@ -11,7 +11,7 @@ from stream_app.domain.context import Line, Utterance, line_of
 from stream_app.domain.events import Event
 from stream_app.inference.bundle import MANIFEST, load_bundle
 from stream_app.inference.conversation.encoding import words_of
-from stream_app.inference.conversation.layout import Shape
+from stream_app.inference.conversation.layout import GAMES, Shape
 from stream_app.training.conversation.context_fitting import (
     ContextFitting,
     Judged,
@@ -25,7 +25,7 @@ from stream_app.training.conversation.grammar import WRITTEN, Grammar
 from stream_app.training.conversation.meanings import Encoder, meanings_of, vocabulary_of
 from stream_app.training.conversation.mixture import Mix, Mixture
 from stream_app.training.conversation.model import Model
-from stream_app.training.corpora import ChatLine, dota_unlabelled, with_context
+from stream_app.training.corpora import ChatLine, with_context
 from stream_app.training.recipes import Run, Settings
 
 
@@ -54,8 +54,7 @@ def train(recipe: Recipe, run: Run) -> None:
     tagger = load_bundle(run.out).files("tagger.") if (run.out / MANIFEST).exists() else {}
     run.say("reading the corpora")
     mixture = Mixture(recipe.mix, data, recipe.shape.window)
-    unlabelled = (words_of(line.event.text) for line in dota_unlabelled(data))
-    words = vocabulary_of(chain(mixture.words(), unlabelled), recipe.vocabulary)
+    words = vocabulary_of(mixture.words(), recipe.vocabulary)
     meanings = meanings_of(words, recipe.encoders, run)
 
     rng = random.Random(recipe.seed)
@@ -67,7 +66,13 @@ def train(recipe: Recipe, run: Run) -> None:
     calibrate_categories(model, _held_out(mixture, recipe.mix.written // 20, rng))
 
     chat = _chat(mixture, recipe.mix, rng, dev=False)
-    fit_context(model, chat + _among(chat, passes[0], rng), recipe.context, recipe.seed, run)
+    fit_context(
+        model,
+        chat + _among(chat, passes[0], rng) + _raw(mixture, recipe.mix, rng),
+        recipe.context,
+        recipe.seed,
+        run,
+    )
     calibrate_toxicity(model, _chat(mixture, recipe.mix, rng, dev=True))
 
     bundle = export(
@@ -85,7 +90,7 @@ def train(recipe: Recipe, run: Run) -> None:
 def _held_out(mixture: Mixture, written: int, rng: random.Random) -> list[Example]:
     drawn = Grammar(WRITTEN, dev=True).draw(written, rng)
     return [labelled(words_of(text), only(*kind.labels)) for kind, text in drawn] + [
-        game_example(game, line, line.event.text)
+        game_example(game, line)
         for game, lines in mixture.games.items()
         for line in lines
         if line.dev and line.toxic is not None
@@ -96,14 +101,22 @@ def _chat(mixture: Mixture, mix: Mix, rng: random.Random, *, dev: bool) -> list[
     judged = []
     for game, lines in mixture.games.items():
         if game == "dota_fesalbon":
-            continue
+            continue  # Its lines were picked for their swearing, so their rate is no guide.
+        expert = game if game in GAMES else "toxicity"
         lines = [line for line in lines if line.dev == dev]
         for utterance, line in with_context(lines):
             if game == "gametox" and not dev and rng.random() < 0.3:
                 utterance = Utterance(line.event, _strangers(lines, line.event, rng))
             if line.toxic is not None:
-                judged.append(Judged(utterance, line.toxic, mix.games[game]))
+                judged.append(Judged(utterance, line.toxic, expert, mix.games[game]))
     return judged
+
+
+def _raw(mixture: Mixture, mix: Mix, rng: random.Random) -> list[Judged]:
+    """Chat as it was sent, which no corpus's own conventions should be applied to."""
+    utterances = [utterance for utterance, _ in with_context(mixture.unlabelled)]
+    drawn = rng.sample(utterances, min(len(utterances), mix.unlabelled // 2))
+    return [Judged(utterance, None, "toxicity") for utterance in drawn]
 
 
 def _strangers(lines: list[ChatLine], event: Event, rng: random.Random) -> list[Line]:
@@ -118,11 +131,13 @@ def _strangers(lines: list[ChatLine], event: Event, rng: random.Random) -> list[
 def _among(chat: list[Judged], examples: list[Example], rng: random.Random) -> list[Judged]:
     """Lines of the other corpora and written ones, alone or in the midst of a real match."""
     others = [
-        each for each in examples if "toxicity" in each.labels and "like_conda" not in each.labels
+        each for each in examples if "toxicity" in each.labels and each.labels.get("like_other")
     ]
     judged = []
-    for example in rng.sample(others, min(len(others), len(chat) // 4)):
+    for example in rng.sample(others, min(len(others), len(chat) // 8)):
         event, context = rng.choice(chat).utterance
         event = event.model_copy(update={"text": " ".join(example.words)})
-        judged.append(Judged(Utterance(event, context), bool(example.labels["toxicity"])))
+        judged.append(
+            Judged(Utterance(event, context), bool(example.labels["toxicity"]), "toxicity", 0.3)
+        )
     return judged

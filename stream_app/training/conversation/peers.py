@@ -13,6 +13,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from stream_app.domain.errors import UserError
 from stream_app.inference.batching import by_length
+from stream_app.inference.proactive_torch import quieten
 from stream_app.training.corpora import ChatLine
 from stream_app.training.loop import fingerprint, mixed_precision
 from stream_app.training.recipes import Run
@@ -42,6 +43,7 @@ def classifier(name: str, texts: list[str], run: Run) -> Scores:
 
     @torch.inference_mode()
     def compute() -> Scores:
+        quieten()
         try:
             tokenizer = AutoTokenizer.from_pretrained(name)
             model = AutoModelForSequenceClassification.from_pretrained(name).to(run.device).eval()

@@ -7,10 +7,19 @@ from pathlib import Path
 
 from stream_app.domain.lexicon import NAME_CALLING, category_of
 from stream_app.inference.conversation.encoding import Words, words_of
-from stream_app.training.conversation.examples import Example, guessed_categories, labelled, only
+from stream_app.training.conversation.examples import (
+    Example,
+    guessed_categories,
+    labelled,
+    only,
+)
 from stream_app.training.corpora import read_rows
 
 _SPAN_TYPES = {"Insult": "insult", "Identity based Attack": "hate", "Threat": "threat"}
+_VIOLENCE = re.compile(
+    r"\b(?:(?:to|will|should|must|gonna|ll) (?:\w+ )?(?:kill|shoot|stab|murder|hang|burn|die)"
+    r"|be (?:killed|shot|hanged|hung|exterminated|executed|gassed|murdered|beaten))\b"
+)
 _SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 
 
@@ -128,7 +137,8 @@ PROSE: dict[str, Callable[[Path], Iterator[Example]]] = {
 def _hate_or_not(words: Words, hateful: bool) -> Example:
     """In these corpora a line that is not hateful may still be an insult."""
     if hateful:
-        return labelled(words, {"hate": 1, "toxicity": 1, "self_harm": 0, "taunt": 0})
+        threat = {"threat": 1} if _VIOLENCE.search(" ".join(words)) else {}
+        return labelled(words, {"hate": 1, "toxicity": 1, "self_harm": 0, "taunt": 0, **threat})
     labels = only() if _plain(words) else {"hate": 0.0, "self_harm": 0, "taunt": 0}
     return labelled(words, labels)
 
