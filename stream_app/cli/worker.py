@@ -50,6 +50,12 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
     help="Copies of each new topic.",
 )
 @option(
+    "--standbys",
+    type=click.IntRange(min=0),
+    default=WorkerSettings.standbys,
+    help="Other workers that keep a copy of each partition, to take over without recovering it.",
+)
+@option(
     "--context-hours",
     type=_POSITIVE,
     default=WorkerSettings.context_hours,

@@ -18,27 +18,31 @@ async def keep_house(pipeline: Pipeline) -> None:
     tables: tuple[Table[Any], ...] = (pipeline.contexts, pipeline.players)
     while True:
         for table in tables:
-            for partition in list(table.shards):
+            for partition in list(table.copies):
                 await _expire(pipeline, table, partition)
             table.drop_stale_copies()
         await asyncio.sleep(_SWEEP_SECONDS)
 
 
 async def _expire(pipeline: Pipeline, table: Table[Any], partition: int) -> None:
-    if partition not in table.shards:
+    if partition not in table.copies:
         return
-    shard: Shard = table.shards[partition]
+    shard: Shard = table.copies[partition]
     steps = shard.expiry_steps(now_ms())
     while True:
         # Taken anew for each step, so that the agents get their turns.
         async with table.lock:
-            if not pipeline.consumer.flowing or table.shards.get(partition) is not shard:
+            if not pipeline.consumer.flowing or table.copies.get(partition) is not shard:
                 return
             changes = next(steps, None)
+            owned = partition in table.shards
             if changes is None:
-                if shard.row(_LAYOUT) is None:
+                if owned and shard.row(_LAYOUT) is None:
                     layout = LayoutRow(FORMAT_VERSION, None, pipeline.partitions)
                     await table.write({partition: {_LAYOUT: layout}})
+                return
+            # A standby only tidies its index after the owner's deletions.
+            if changes and not owned:
                 return
             await table.write({partition: changes})
         await asyncio.sleep(0)

@@ -17,11 +17,13 @@ from stream_app.streaming.transport.producer import Producer
 
 
 class Pipeline:
-    def __init__(self, kafka: KafkaSettings, layout: Layout, data_dir: Path, url: str) -> None:
+    def __init__(
+        self, kafka: KafkaSettings, layout: Layout, standbys: int, data_dir: Path, url: str
+    ) -> None:
         self.kafka = kafka
         self.partitions = layout.partitions
         self._dead_letter_partitions = layout.dead_letter_partitions
-        self.app = App(kafka, layout.partitions, data_dir, url)
+        self.app = App(kafka, layout.partitions, standbys, data_dir, url)
         self.contexts = self.app.batch_table("contexts", ContextShard)
         self.players = self.app.batch_table("players", PlayerShard)
         self.consumer = cast(Consumer, self.app.consumer)

@@ -43,7 +43,7 @@ async def run_worker(
         tables_dir = settings.data_dir / f"{kafka.prefix}-{layout.cluster_id}"
         if layout.created.intersection(kafka.changelogs) and tables_dir.exists():
             shutil.rmtree(tables_dir)
-        pipeline = Pipeline(kafka, layout, tables_dir, url)
+        pipeline = Pipeline(kafka, layout, settings.standbys, tables_dir, url)
         model = ModelThread(judge_function)
         judge = JudgeAgent(pipeline, model, round(settings.context_hours * HOUR_MS))
         app = pipeline.app
@@ -63,7 +63,7 @@ async def run_worker(
 def _recovered(pipeline: Pipeline) -> None:
     check_layout(pipeline)
     # Another worker may have extended a match since its lines were cached.
-    for shard in pipeline.contexts.shards.values():
+    for shard in pipeline.contexts.copies.values():
         shard.trim_cache(0)
     log.info("Ready, with partitions %s", sorted(pipeline.players.shards))
 

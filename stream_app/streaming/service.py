@@ -89,6 +89,7 @@ class Service:
     def owners(self, table: TableName) -> Sequence[str | None]:
         self._require_ready()
         topic = self._pipeline.kafka.changelog(table)
+        owned = getattr(self._pipeline, table).shards
         urls = {
             partition: url.rstrip("/")
             for url, topics in self._pipeline.app.assignor.table_metadata(topic).items()
@@ -96,7 +97,7 @@ class Service:
         }
         try:
             return [
-                None if (topic, partition) in self._consumer.partitions else urls[partition]
+                None if partition in owned else urls[partition]
                 for partition in range(self._pipeline.partitions)
             ]
         except KeyError:
@@ -216,7 +217,7 @@ class Service:
 
     def _shard(self, table: Table[S], partition: int) -> S:
         self._require_ready()
-        if (table.changelog_topic_name, partition) not in self._consumer.partitions:
+        if partition not in table.shards:
             raise UnavailableError("The partition has moved to another worker.")
         return table.shards[partition]
 

@@ -106,6 +106,8 @@ class WorkerSettings:
     replication: int | None = None
     # Where a new deployment begins to read the chat topic.
     read_from: Literal["start", "now"] = "start"
+    # How many other workers keep a current copy of each partition's tables.
+    standbys: int = 1
     context_hours: float = 24
     moderate_timeout: float = 1
     stall_timeout: float = 120

@@ -5,12 +5,16 @@
 
 import json
 import os
+import shutil
+import tempfile
 import time
+from pathlib import Path
 
 import confluent_kafka as ck
 from confluent_kafka.admin import NewPartitions
 
 from stream_app.clock import now_ms
+from stream_app.streaming.state.players import PlayerShard
 from tests.support.cluster import INSULT, POISON, conversation, event, eventually
 
 # Long enough for a wrong commit to have happened: the workers commit every second.
@@ -194,12 +198,32 @@ def test_another_worker_takes_over_from_a_killed_one(deployment):
     deployment.assert_exact(events, other)
 
 
+def test_a_standby_follows_the_owner_s_tables(deployment, tmp_path):
+    deployment.start_worker()
+    events = conversation(400)
+    deployment.publish(events[:200])
+    standby = deployment.start_worker()
+    deployment.publish(events[200:])
+    deployment.settle()
+
+    def messages_on_disk():
+        """Of a copy of its files, since the worker holds their lock."""
+        standby.freeze()
+        copy = shutil.copytree(standby.data_dir, tempfile.mkdtemp(dir=tmp_path), dirs_exist_ok=True)
+        standby.thaw()
+        shards = [PlayerShard(path) for path in Path(copy).rglob("players-*.db")]
+        return sum(len(step) for shard in shards for step in shard.steps(b"message/"))
+
+    eventually(lambda: messages_on_disk() == len(events), "the standby to catch up")
+    assert "Ready, with partitions [0, 1]" not in standby.child.output()
+
+
 def test_any_worker_answers_for_any_player(deployment):
-    former = deployment.start_worker()
+    former = deployment.start_worker("--standbys", "0")
     events = conversation(400)
     deployment.publish(events[:200])
     deployment.settle()
-    joined = deployment.start_worker()
+    joined = deployment.start_worker("--standbys", "0")
     deployment.publish(events[200:])
     deployment.settle()
 

@@ -103,7 +103,7 @@ def sized_changelogs():
 
 @breaks("test_any_worker_answers_for_any_player")
 def check_ownership():
-    partitions.Partitions.__contains__ = lambda self, partition: True
+    table.Table.note_owned = lambda self: setattr(self, "shards", self.copies)
     table._Store.revoke_partitions = lambda self, table, tps: None
 
 

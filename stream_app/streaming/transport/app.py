@@ -11,6 +11,7 @@ from stream_app.domain.errors import UserError
 from stream_app.domain.worker import TableName
 from stream_app.streaming.settings import KafkaSettings
 from stream_app.streaming.state.shard import Shard
+from stream_app.streaming.transport.assignor import Assignor
 from stream_app.streaming.transport.consumer import Consumer
 from stream_app.streaming.transport.fatal import die
 from stream_app.streaming.transport.inbox import Batch
@@ -27,7 +28,9 @@ class _Transport(driver.Transport):
 
 
 class App(faust.App):
-    def __init__(self, kafka: KafkaSettings, partitions: int, data_dir: Path, url: str) -> None:
+    def __init__(
+        self, kafka: KafkaSettings, partitions: int, standbys: int, data_dir: Path, url: str
+    ) -> None:
         self.kafka = kafka
         self.partitions = partitions
         self._recovered: list[Callable[[], None]] = []
@@ -42,8 +45,8 @@ class App(faust.App):
             value_serializer="raw",
             broker_commit_interval=1,
             broker_session_timeout=SESSION_SECONDS,
-            # Standbys would be fetched during normal flow, and reopen the rebalance races.
-            table_standby_replicas=0,
+            table_standby_replicas=standbys,
+            PartitionAssignor=Assignor,
             # Faust's own topics have one replica and whatever size it guesses.
             topic_allow_declare=False,
             topic_disable_leader=True,
@@ -63,6 +66,7 @@ class App(faust.App):
             beacon=self.tables.beacon,
         )
         self.tables.add(table)
+        self.on_recovered(table.note_owned)
 
         # Housekeeping writes outside any event, so Faust does not know to wait for it.
         async def finish_writing(*arguments: Any, **options: Any) -> None:

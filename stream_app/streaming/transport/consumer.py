@@ -27,6 +27,7 @@ from stream_app.streaming.transport.partitions import Partitions
 
 _REBALANCE_SECONDS = 30
 _NO_GENERATION = -1
+_STANDBY_REST_SECONDS = 0.5
 
 
 class BatchMessage(ConsumerMessage):
@@ -79,8 +80,9 @@ class Consumer(base.Consumer):
         # When a rebalance last began or recovered something.
         self._stepped_at = monotonic()
         self.partitions = Partitions({}, self.inboxes)
-        # The changelogs under recovery, each with the next offset to hand over.
+        # The changelogs that are being read, each with the next offset to hand over.
         self._recovering: dict[TopicPartition, int] = {}
+        self._standbys_rest_until = 0.0
         self._committed: dict[TopicPartition, int] = {}
         self._work = asyncio.Event()
 
@@ -147,13 +149,13 @@ class Consumer(base.Consumer):
     def start_streams(self) -> None:
         if self.app.consumer_generation_id != _NO_GENERATION:
             self.flowing = True
-            self._recovering = {}
             self._steer()
 
     async def seek_wait(self, partitions: Mapping[TP, int]) -> None:
         """Recovery seeks, clears its queue, then resumes: fetch nothing in between."""
         self.stop_flow()
-        self._recovering = {TopicPartition(*tp): offset for tp, offset in partitions.items()}
+        # An outdated recovery can ask before it knows the offsets. The next one asks again.
+        self._recovering = {TopicPartition(*tp): n for tp, n in partitions.items() if n is not None}
         for tp, offset in self._recovering.items():
             self._kafka.seek(tp, offset)
 
@@ -165,9 +167,14 @@ class Consumer(base.Consumer):
 
     def _wants(self, tp: TopicPartition) -> bool:
         inbox = self.inboxes.get(tp.topic)
-        if inbox is None:
-            return self.flow_active and tp in self._recovering
-        return self.flowing and inbox.wants(tp.partition, behind=self.partitions.is_behind(tp))
+        if inbox is not None:
+            return self.flowing and inbox.wants(tp.partition, behind=self.partitions.is_behind(tp))
+        if tp not in self._recovering:
+            return False
+        if self.app.assignor.is_standby(tp):
+            # Not before the streams start, since Faust clears its queue just ahead of that.
+            return self.flowing and monotonic() > self._standbys_rest_until
+        return self.flow_active and not self.flowing
 
     # Records in, batches out
 
@@ -176,11 +183,22 @@ class Consumer(base.Consumer):
             fetched = await self._kafka.getmany(timeout_ms=100)
             if self.flowing:
                 for tp, records in fetched.items():
-                    self.inboxes[tp.topic].put(tp.partition, records)
-                self._steer()
+                    if tp.topic in self.inboxes:
+                        self.inboxes[tp.topic].put(tp.partition, records)
                 self._work.set()
+                if not self._recovering.keys().isdisjoint(fetched):
+                    await self._follow_standbys(fetched)
+                self._steer()
             elif self.flow_active:
                 await self._recover(fetched)
+
+    async def _follow_standbys(self, fetched: Mapping[TopicPartition, Any]) -> None:
+        """In few, large steps, which leave the verdicts at least half of the loop's time."""
+        began = monotonic()
+        await self._recover(fetched)
+        behind = any(map(self.partitions.is_behind, self._recovering))
+        rest = monotonic() - began if behind else _STANDBY_REST_SECONDS
+        self._standbys_rest_until = monotonic() + rest
 
     async def _recover(self, fetched: Mapping[TopicPartition, Any]) -> None:
         for tp, start in list(self._recovering.items()):

@@ -26,9 +26,6 @@ class Partitions:
     def __iter__(self) -> Iterator[TopicPartition]:
         return iter(self._states)
 
-    def __contains__(self, partition: tuple[str, int]) -> bool:
-        return partition in self._states
-
     def fetch_only(self, wanted: Callable[[TopicPartition], bool]) -> None:
         for tp, state in self._states.items():
             if not wanted(tp):

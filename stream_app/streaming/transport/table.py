@@ -75,15 +75,21 @@ class Table(faust.Table, Generic[S]):  # type: ignore[type-arg]
         self.shard_type = shard_type
         # Held from reading a row to writing what follows from it.
         self.lock = asyncio.Lock()
+        # Those of the partitions that this worker owns, as of its last recovery.
+        self.shards: Mapping[int, S] = {}
 
     def _new_store(self) -> Any:
         return _Store("rocksdb://", self.app, self, table_name=self.name, loop=self.loop)
 
     @property
-    def shards(self) -> Mapping[int, S]:
-        """Those of this worker's partitions."""
-        shards: Mapping[int, S] = self.data._dbs
-        return shards
+    def copies(self) -> Mapping[int, S]:
+        """The shards that are open now: owned ones, and standbys of other workers'."""
+        copies: Mapping[int, S] = self.data._dbs
+        return copies
+
+    def note_owned(self) -> None:
+        topic, is_active = self.changelog_topic_name, self.app.assignor.is_active
+        self.shards = {n: shard for n, shard in self.copies.items() if is_active(TP(topic, n))}
 
     def drop_stale_copies(self) -> None:
         self.data.drop_stale_copies()
