@@ -27,6 +27,7 @@ _JOINED_WORDS = 16
 # Words this common stand alone: "go" and then "ok" is no slur.
 _COMMON_RANK = 600
 _DANGLING = frozenset(["a", "an", "the", "of", "to", "in", "is", "are", "and", "so", "your", "ur"])
+_LINKS = _DANGLING | {"i", "am", "im", "m", "was", "я", "такой", "такая"}
 
 
 class Pieces(NamedTuple):
@@ -83,7 +84,8 @@ def in_pieces(judged: Reading, before: Reading, whole: Reading) -> dict[str, flo
     alone, together = judged.score.categories, whole.score.categories
     if judged.offence >= _LIKELY:
         # "i am so" and then "stupid" insults nobody. Nothing graver is ever excused.
-        excused = len(judged.words) <= _EXCUSED_WORDS and whole.offence < _NEGLIGIBLE
+        ends_sentence = len(judged.words) <= _EXCUSED_WORDS and _LINKS & set(before.words[-2:])
+        excused = ends_sentence and whole.offence < _NEGLIGIBLE
         return {"insult": together["insult"]} if excused else {}
     # The last piece is charged as far as it removed the doubt about the run.
     share = (_offence(whole) - _offence(before)) / (1 - _offence(before) + _LASTING_DOUBT)

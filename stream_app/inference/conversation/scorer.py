@@ -58,8 +58,13 @@ class ConversationScorer:
         }
         for index, changed in self._changes(events, own, by_text):
             toxicity, categories, alone = scores[index]
-            risen = [each for name, each in changed.items() if each > categories[name]]
-            scores[index] = Score(max([toxicity, *risen]), {**categories, **changed}, alone)
+            for name, each in changed.items():
+                if each > categories[name]:
+                    toxicity = max(toxicity, each)
+                elif each < categories[name]:
+                    # An excused word falls below any threshold, and still outranks clean lines.
+                    toxicity = round(toxicity / 2, 5)
+            scores[index] = Score(toxicity, {**categories, **changed}, alone)
         return scores
 
     def _changes(

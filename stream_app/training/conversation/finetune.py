@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt
 from stream_app.domain.errors import UserError
 from stream_app.inference.bundle import Bundle, load_bundle
 from stream_app.inference.conversation.encoding import words_of
-from stream_app.inference.conversation.layout import ASSESSED, FAMILY, GAMES, HEADS, OFFENCES
+from stream_app.inference.conversation.layout import ASSESSED, EXPERTS, FAMILY, HEADS, OFFENCES
 from stream_app.inference.scorers import load_scorer
 from stream_app.offline.chatlog import LogOptions
 from stream_app.offline.evaluation.metrics import Curve
@@ -34,8 +34,6 @@ from stream_app.training.tables import publish
 
 # Fewer lines of a class than this can neither teach it nor show that it was learned.
 _FEWEST = 10
-# What a studio's verdict on a line replaces: every corpus's idea of toxic.
-_VERDICT_HEADS = ("toxicity", *GAMES)
 
 
 class Recipe(Settings, frozen=True):
@@ -124,7 +122,7 @@ def _examples(model: Model, lines: list[LoggedLine]) -> list[Example]:
         lines, texts, model.read(texts).sigmoid().tolist(), strict=True
     ):
         labels = dict(zip(HEADS, opinion, strict=True))
-        labels |= dict.fromkeys(_VERDICT_HEADS, float(line.toxic))
+        labels |= dict.fromkeys(EXPERTS, float(line.toxic))
         # A line that only its context makes toxic has no category on its own.
         if line.toxic and not line.context_dependent:
             labels |= {name: 1 for name in line.categories if name in ASSESSED}
@@ -138,10 +136,16 @@ def _rehearsed(model: Model, count: int, rng: random.Random) -> list[Example]:
     drawn = Grammar(WRITTEN, dev=False).draw(count, rng)
     texts = [words_of(text)[: model.shape.window] or ("",) for _, text in drawn]
     opinions = model.read(texts).sigmoid().tolist()
-    return [
-        Example(words, dict(zip(HEADS, opinion, strict=True)))
-        for words, opinion in zip(texts, opinions, strict=True)
-    ]
+    examples = []
+    for (kind, _), words, opinion in zip(drawn, texts, opinions, strict=True):
+        labels = dict(zip(HEADS, opinion, strict=True))
+        if {"insult", "taunt"}.intersection(kind.labels) or labels["profanity"] > 0.5:
+            # Studios differ on these, so the log alone says how toxic they are.
+            labels = {head: each for head, each in labels.items() if head not in EXPERTS}
+        else:
+            labels |= dict.fromkeys(EXPERTS, float(any(name in OFFENCES for name in kind.labels)))
+        examples.append(Example(words, labels))
+    return examples
 
 
 def _judged(lines: Sequence[LoggedLine]) -> list[Judged]:

@@ -6,17 +6,16 @@ vectors let the small network carry "despise" over to "loathe", and English over
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from pydantic import PositiveInt
 from safetensors.torch import load_file, save_file
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel
 
-from stream_app.domain.errors import UserError
-from stream_app.inference.batching import by_length
 from stream_app.inference.conversation.encoding import Words
-from stream_app.inference.proactive_torch import quieten
-from stream_app.training.loop import fingerprint, mixed_precision
+from stream_app.training.conversation.pretrained import outputs
+from stream_app.training.loop import fingerprint
 from stream_app.training.recipes import Run, Settings
 
 
@@ -68,7 +67,7 @@ def _remembered(words: list[str], name: str, run: Run) -> torch.Tensor:
     known = stored["words"].numpy().tobytes().decode().split("\n") if stored else []
     if new := sorted(set(words).difference(known)):
         known += new
-        vectors = _read(new, name, run)
+        vectors = outputs(name, AutoModel, new, _mean_state, run).half()
         stored = {
             "words": torch.frombuffer(bytearray("\n".join(known).encode()), dtype=torch.uint8),
             "vectors": torch.cat([stored["vectors"], vectors]) if stored else vectors,
@@ -79,23 +78,6 @@ def _remembered(words: list[str], name: str, run: Run) -> torch.Tensor:
     return stored["vectors"][[rows[word] for word in words]].float()
 
 
-@torch.inference_mode()
-def _read(words: list[str], name: str, run: Run) -> torch.Tensor:
-    quieten()
-    try:
-        tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
-    except (OSError, ValueError) as error:
-        raise UserError(f"Cannot load the encoder {name}: {str(error).splitlines()[0]}") from None
-    model.to(run.device).eval()
-    ids = tokenizer(words)["input_ids"]
-    vectors = torch.zeros(len(words), model.config.hidden_size, dtype=torch.float16)
-    batches = by_length([len(each) for each in ids], 2048)
-    with mixed_precision(model.device):
-        for number, batch in enumerate(batches):
-            if number % 20 == 0:
-                run.say(f"words through {name}: batch {number + 1} of {len(batches)}")
-            inputs = tokenizer.pad({"input_ids": [ids[row] for row in batch]}, return_tensors="pt")
-            mask = inputs["attention_mask"][:, :, None]
-            states = model(**inputs.to(model.device)).last_hidden_state.cpu()
-            vectors[batch] = ((states * mask).sum(1) / mask.sum(1)).half()
-    return vectors
+def _mean_state(output: Any, mask: torch.Tensor) -> torch.Tensor:
+    states: torch.Tensor = output.last_hidden_state * mask[:, :, None]
+    return states.sum(1) / mask.sum(1, keepdim=True)

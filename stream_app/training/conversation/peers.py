@@ -4,18 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForSequenceClassification
 
-from stream_app.domain.errors import UserError
-from stream_app.inference.batching import by_length
-from stream_app.inference.proactive_torch import quieten
+from stream_app.training.conversation.pretrained import outputs
 from stream_app.training.corpora import ChatLine
-from stream_app.training.loop import fingerprint, mixed_precision
+from stream_app.training.loop import fingerprint
 from stream_app.training.recipes import Run
 
 Scores = NDArray[Any]
@@ -41,26 +38,10 @@ def classifier(name: str, texts: list[str], run: Run) -> Scores:
     """The first label of a Hugging Face classifier, which for Detoxify's models is `toxic`."""
     unique = sorted(set(texts))
 
-    @torch.inference_mode()
     def compute() -> Scores:
-        quieten()
-        try:
-            tokenizer = AutoTokenizer.from_pretrained(name)
-            model = AutoModelForSequenceClassification.from_pretrained(name).to(run.device).eval()
-        except (OSError, ValueError) as error:
-            raise UserError(f"Cannot load {name}: {str(error).splitlines()[0]}") from None
-        ids = tokenizer(unique, truncation=True)["input_ids"]
-        scores = np.zeros(len(unique))
-        batches = by_length([len(each) for each in ids], 1024)
-        with mixed_precision(model.device):
-            for number, batch in enumerate(batches):
-                if number % 20 == 0:
-                    run.say(f"{name}: batch {number + 1} of {len(batches)}")
-                inputs = tokenizer.pad({"input_ids": [ids[i] for i in batch]}, return_tensors="pt")
-                scores[batch] = (
-                    model(**inputs.to(model.device)).logits[:, 0].float().sigmoid().cpu()
-                )
-        return scores
+        model_class = AutoModelForSequenceClassification
+        logits = outputs(name, model_class, unique, lambda output, _: output.logits[:, 0], run)
+        return logits.double().sigmoid().numpy()
 
     by_text = dict(zip(unique, _kept(run, compute, name, unique), strict=True))
     return np.array([by_text[text] for text in texts])
