@@ -171,6 +171,7 @@ def test_a_cut_word_is_made_whole_but_two_common_words_are_not():
     vocabulary = {"go": 1, "ok": 2, "gook": 9000, "id": 3, "idiot": 4}
     assert joined([("you", "id"), ("iot", "!")], vocabulary) == ("you", "idiot", "!")
     assert joined([("go",), ("ok",)], vocabulary) == ("go", "ok")
+    assert joined([("is", "a"), ("piece",)], {"apiece": 9000}) == ("is", "a", "piece")
 
 
 def test_hashing_is_what_stored_weights_were_trained_with():

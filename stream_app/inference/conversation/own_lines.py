@@ -96,10 +96,10 @@ def in_pieces(judged: Reading, before: Reading, whole: Reading) -> dict[str, flo
 
 def joined(run: list[Words], vocabulary: Mapping[str, int]) -> Words:
     """The lines as one, with a word that was cut between lines made whole."""
-    words = list(run[0])
+    words: list[str] = []
     # Nothing but ends of lines stands between the words from here on.
-    first = len(words) - 1
-    for head, *rest in run[1:]:
+    first = 0
+    for head, *rest in run:
         words.append(head)
         for start in range(first, len(words) - 1):
             parts = words[start:]
@@ -108,7 +108,8 @@ def joined(run: list[Words], vocabulary: Mapping[str, int]) -> Words:
                 break
         if rest:
             words += rest
-            first = len(words) - 1
+            # "you are a" and then "piece" is not "apiece".
+            first = len(words) - (rest[-1] not in _LINKS)
     return tuple(words)
 
 
