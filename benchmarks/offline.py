@@ -8,12 +8,10 @@ from pathlib import Path
 from time import perf_counter
 
 import torch
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline, make_union
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from benchmarks.chat import Fields
+from stream_app.training.conversation.peers import tfidf_model
 from stream_app.training.corpora import CORPORA
 
 # toxic-bert would take many minutes over the whole log, so it gets an even sample.
@@ -39,11 +37,7 @@ def tf_idf(events: list[Fields], data: Path) -> Callable[[], float]:
     """Prediction alone, on texts that are in memory."""
     corpora = ("conda", "paper_dota", "lol", "gametox")
     lines = [line for name in corpora for line in CORPORA[name](data) if line.toxic is not None]
-    features = make_union(
-        TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 5), min_df=2, sublinear_tf=True),
-        TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True),
-    )
-    model = make_pipeline(features, LogisticRegression(solver="liblinear"))
+    model = tfidf_model()
     model.fit([line.event.text for line in lines], [line.toxic for line in lines])
     texts = [event["text"] for event in events]
 

@@ -18,18 +18,21 @@ from stream_app.training.recipes import Run
 Scores = NDArray[Any]
 
 
+def tfidf_model() -> Any:
+    """Logistic regression on characters (1 to 5) and words (1 and 2), not yet fitted."""
+    features = make_union(
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 5), min_df=2, sublinear_tf=True),
+        TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
+    )
+    return make_pipeline(features, LogisticRegression(C=4, solver="liblinear", random_state=0))
+
+
 def tfidf(taught: Sequence[ChatLine], texts: list[str], run: Run) -> Scores:
-    """Logistic regression on characters (1 to 5) and words (1 and 2), of all `taught` lines."""
     known, toxic = [line.event.text for line in taught], [bool(line.toxic) for line in taught]
 
     def compute() -> Scores:
         run.say("fitting TF-IDF")
-        features = make_union(
-            TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 5), min_df=2, sublinear_tf=True),
-            TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
-        )
-        model = make_pipeline(features, LogisticRegression(C=4, solver="liblinear", random_state=0))
-        return np.asarray(model.fit(known, toxic).predict_proba(texts)[:, 1])
+        return np.asarray(tfidf_model().fit(known, toxic).predict_proba(texts)[:, 1])
 
     return _kept(run, compute, "tfidf", known, toxic, texts)
 
