@@ -8,18 +8,19 @@ The seed fixes the events and the order of the faults, though not the races that
 import argparse
 import json
 import random
-import statistics
 import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 from subprocess import TimeoutExpired
 
 from stream_app.clock import now_ms
 from stream_app.local.broker import Broker
 from tests.support.cluster import INSULT, Deployment, event, eventually, name_of
 
+PARTITIONS = 4
 FAULTS = ("kill", "wipe", "terminate", "freeze", "join_or_leave", "restart_broker", "fail_model")
 TEXTS = (INSULT, "gg ez", "push mid", "wp", "ты дебил", "need wards", "", "nice ult 👍")
 # Faults after which another worker must take over without being told.
@@ -49,11 +50,13 @@ class FaultRun:
             self.publish(events * (2 * number - 1) // (2 * faults))
             time.sleep(self.random.uniform(0, 0.3))
             victim = self.random.choice(self.members)
-            struck_at = time.monotonic()
+            had_partitions, struck_at = self.owned(victim), time.monotonic()
             after = getattr(self, fault)(victim)
             self.publish(events * number // faults)
             if fault in UNANNOUNCED:
-                self.await_takeover(struck_at, victim)
+                self.await_takeover(victim)
+            if fault in UNANNOUNCED and had_partitions:
+                self.takeovers.append(time.monotonic() - struck_at)
                 say(f"taken over in {self.takeovers[-1]:.1f} s")
             if after:
                 after()
@@ -90,18 +93,16 @@ class FaultRun:
 
         eventually(all_ready, "the workers to be ready", 300)
 
-    def await_takeover(self, struck_at, victim):
-        """Until the others have recovered every partition. Readiness alone is from before."""
+    def owned(self, worker):
+        """How many partitions a worker is ready to serve."""
+        status, metrics = worker.request("/metrics")
+        if status != 200 or "matchwarden_ready 1.0" not in metrics:
+            return 0
+        return metrics.count(f'topic="{self.deployment.topic("verdicts")}"')
+
+    def await_takeover(self, victim):
         others = [worker for worker in self.members if worker is not victim]
-
-        def owned(worker):
-            status, metrics = worker.request("/metrics")
-            if status != 200 or "matchwarden_ready 1.0" not in metrics:
-                return 0
-            return metrics.count(f'topic="{self.deployment.topic("verdicts")}"')
-
-        eventually(lambda: sum(map(owned, others)) == 4, "another worker to take over", 300)
-        self.takeovers.append(time.monotonic() - struck_at)
+        eventually(lambda: sum(map(self.owned, others)) == PARTITIONS, "a takeover", 300)
 
     def kill(self, victim):
         victim.kill()
@@ -158,7 +159,7 @@ class FaultRun:
 def run(folder, faults, events, seed, say=lambda line: None):
     with (
         Broker(folder / "broker") as broker,
-        Deployment(broker.address, folder, partitions=4) as deployment,
+        Deployment(broker.address, folder, partitions=PARTITIONS) as deployment,
     ):
         fault_run = FaultRun(broker, deployment, seed)
         struck = fault_run.run(faults, events, say)
@@ -167,7 +168,8 @@ def run(folder, faults, events, seed, say=lambda line: None):
         verdicts = sum(deployment.ends(deployment.topic("verdicts")).values())
         say(f"Exact after {dict(struck)}: {events} events, {fault_run.resent} resent,")
         say(f"{fault_run.bad_records} bad records, {verdicts} verdicts.")
-        say(f"Takeover: median {statistics.median(takeovers):.1f} s, most {max(takeovers):.1f} s.")
+        if takeovers:
+            say(f"Takeover: median {median(takeovers):.1f} s, most {max(takeovers):.1f} s.")
 
 
 if __name__ == "__main__":
