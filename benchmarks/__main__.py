@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from benchmarks.chat import Fields, interleaved
+from benchmarks.plot import plot
 from benchmarks.report import Report
 from benchmarks.stream import Bench
 from stream_app.local.broker import Broker
@@ -68,7 +69,7 @@ def main(data: Path, out: Path, runs: int, only: tuple[str, ...]) -> None:
                 stream(report, Bench(broker.address, broker.data_dir, folder, events), parts, runs)
     (out / "runs.json").write_text(json.dumps(report.runs, indent=1))
     if "latency" in parts:
-        report.plot(RATES, out / "latency.png")
+        plot(report, RATES, out / "latency.png")
     click.echo(report.table())
 
 

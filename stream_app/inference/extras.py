@@ -18,5 +18,5 @@ def train_extra(purpose: str) -> Iterator[None]:
         if package not in _TRAIN_EXTRA:
             raise
         raise UserError(
-            f"{purpose} needs {package}, from the train extra: pip install 'matchwarden[train]'"
+            f"{purpose} needs {package}, from the train extra: pip install '.[train]' in a checkout"
         ) from None

@@ -224,7 +224,7 @@ def test_a_mistake_gets_one_line_before_any_training(
 
 def test_training_without_the_extra_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    assert "matchwarden[train]" in run_command("train", "default").stderr
+    assert "'.[train]'" in run_command("train", "default").stderr
 
 
 def test_a_match_is_never_split_between_training_and_dev(data):
