@@ -1,4 +1,4 @@
-"""Scoring with a bundle of the proactive method, and its ONNX backend."""
+"""Scoring with a bundle of the proactive method, on any backend."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -11,7 +11,6 @@ from stream_app.domain.errors import UserError, describe
 from stream_app.domain.scores import Score
 from stream_app.inference.batching import by_length
 from stream_app.inference.bundle import Bundle
-from stream_app.inference.onnx_session import open_session
 from stream_app.inference.proactive_encoding import ContextEncoder, Inputs, Layout
 
 Floats = NDArray[np.float64]
@@ -96,13 +95,3 @@ class ProactiveScorer:
         """Every line in its context, then every line alone."""
         alone = [Utterance(utterance.event, ()) for utterance in utterances]
         return [self._encoder.encode(utterance) for utterance in (*utterances, *alone)]
-
-
-def load(bundle: Bundle, device: str, threads: int) -> ProactiveScorer:
-    session = open_session(bundle.file("model.onnx"), threads)
-
-    def forward(batches: Sequence[Batch]) -> Iterable[NDArray[np.float32]]:
-        for ids, mask in batches:
-            yield session.run(None, {"input_ids": ids, "attention_mask": mask})[0]
-
-    return ProactiveScorer(bundle, forward, CPU_BATCH_TOKENS)

@@ -13,7 +13,7 @@ BACKENDS = ("onnx", "torch")
 _MODULES = {
     ("conversation", "onnx"): "stream_app.inference.conversation.onnx_backend",
     ("conversation", "torch"): "stream_app.inference.conversation.torch_backend",
-    ("proactive", "onnx"): "stream_app.inference.proactive",
+    ("proactive", "onnx"): "stream_app.inference.proactive_onnx",
     ("proactive", "torch"): "stream_app.inference.proactive_torch",
 }
 
