@@ -13,7 +13,7 @@ from benchmarks.stream import Bench
 from stream_app.local.broker import Broker
 
 PARTS = ("offline", "backlog", "latency", "http", "two-workers", "scale")
-RATES = (250, 1000, 2000, 4000)
+RATES = (250, 500, 1000, 2000)
 
 
 def offline(report: Report, events: list[Fields], data: Path, folder: Path, runs: int) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from stream_app.domain.context import Utterance
 from stream_app.domain.errors import UserError
@@ -13,6 +13,10 @@ from stream_app.domain.verdicts import Verdict
 JudgeFunction = Callable[[Sequence[Utterance], int], list[Verdict]]
 
 _ATTEMPTS = 3
+# The model gives up the interpreter lock at every array call, and a busy loop makes it queue for
+# the lock each time. So the loop stands aside for about as long as a small batch needs alone.
+_SMALL_BATCH = 128
+_HEAD_START_SECONDS = 0.01
 
 
 class LinesFailedError(Exception):
@@ -30,8 +34,10 @@ class ModelThread:
 
     async def judge(self, utterances: Sequence[Utterance], now: int) -> list[Verdict]:
         """Raises `LinesFailedError` for bad lines, and `UserError` for a broken model."""
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._thread, self._judge_all, utterances, now)
+        verdicts = self._thread.submit(self._judge_all, utterances, now)
+        if len(utterances) <= _SMALL_BATCH:
+            wait([verdicts], _HEAD_START_SECONDS)
+        return verdicts.result() if verdicts.done() else await asyncio.wrap_future(verdicts)
 
     def _judge_all(self, utterances: Sequence[Utterance], now: int) -> list[Verdict]:
         try:
