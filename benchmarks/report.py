@@ -1,5 +1,6 @@
 """Medians with their spread."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Mapping
 from statistics import median
@@ -12,6 +13,7 @@ class Report:
     def add(self, subject: str, figures: Mapping[str, float]) -> None:
         for name, value in figures.items():
             self.runs[f"{subject}: {name}"].append(value)
+            print(f"{subject}: {name} {value:,.1f}", file=sys.stderr)
 
     def table(self) -> str:
         rows = ["| measure | median | least to most | runs |", "| --- | --- | --- | --- |"]

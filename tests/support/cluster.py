@@ -9,6 +9,7 @@ import time
 import urllib.error
 import urllib.request
 import uuid
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -226,13 +227,16 @@ class Deployment:
         assert producer.flush(120) == 0 and not failures, failures
 
     def ends(self, topic):
-        consumer = ck.Consumer({**self.client, "group.id": "observer"})
-        try:
-            partitions = self.admin.list_topics(timeout=30).topics[topic].partitions
-            marks = consumer.get_watermark_offsets
-            return {p: marks(ck.TopicPartition(topic, p), timeout=30)[1] for p in partitions}
-        finally:
-            consumer.close()
+        def known():
+            # A new or restarted partition has no leader at first.
+            with suppress(ck.KafkaException, KeyError):
+                partitions = self.admin.list_topics(timeout=30).topics[topic].partitions
+                marks = consumer.get_watermark_offsets
+                return {p: marks(ck.TopicPartition(topic, p), timeout=30)[1] for p in partitions}
+            return None
+
+        with closing(ck.Consumer({**self.client, "group.id": "observer"})) as consumer:
+            return eventually(known, f"the offsets of {topic}")
 
     def committed(self, topic):
         group = ck.ConsumerGroupTopicPartitions(self.prefix)
