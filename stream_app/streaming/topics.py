@@ -43,7 +43,7 @@ class Layout:
     created: frozenset[str]
 
 
-@lru_cache(maxsize=65_536)
+@lru_cache(maxsize=32_768)
 def key_hash(key: str) -> int:
     """Modulo the partitions, this is where Java clients put a key."""
     hashed: int = murmur2(key.encode()) & 0x7FFFFFFF

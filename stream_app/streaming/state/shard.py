@@ -54,14 +54,14 @@ def encode(changes: Changes) -> Entries:
 def _options() -> Options:
     blocks = BlockBasedOptions()
     # One cache for every shard, with the filters inside it, so that memory stays flat.
-    blocks.set_block_cache(Cache(64 * 2**20))
+    blocks.set_block_cache(Cache(32 * 2**20))
     blocks.set_cache_index_and_filter_blocks(True)
     blocks.set_bloom_filter(10, False)
     options = Options(raw_mode=True)
     options.create_if_missing(True)
     options.set_block_based_table_factory(blocks)
     options.set_compression_type(DBCompressionType.lz4())
-    options.set_write_buffer_size(6 * 2**20)
+    options.set_write_buffer_size(4 * 2**20)
     options.set_max_bytes_for_level_base(48 * 2**20)
     # Nearly every look-up is for a message that is new.
     options.set_memtable_prefix_bloom_ratio(0.02)
