@@ -106,7 +106,7 @@ def test_a_device_that_is_not_there_is_an_error(bundle, backend, device, cause):
 def test_the_torch_backend_names_the_missing_extra(bundle, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     monkeypatch.delitem(sys.modules, TorchBackend.__module__)
-    with pytest.raises(UserError, match=r"matchwarden\[train\]"):
+    with pytest.raises(UserError, match=r"\.\[train\]"):
         load_scorer(bundle, "torch")
 
 
