@@ -77,3 +77,4 @@ def test_an_unknown_family_is_refused(bundle):
 
 def test_batches_keep_to_their_budget():
     assert by_length([5, 1, 30, 2, 5], 10) == [[1, 3], [0, 4], [2]]
+    assert by_length([1, 1, 2, 9, 10], 100, slack=4) == [[0, 1, 2], [3, 4]]

@@ -12,6 +12,8 @@ LineInputs = tuple[Floats, Floats]
 class Backend(Protocol):
     # The most words in one batch of lines, padding included.
     word_budget: int
+    # What a run costs by itself, in words. Padding that costs less saves a run.
+    words_a_run: int
 
     def lines(
         self, encode: Callable[[list[Words]], LineInputs], batches: Sequence[list[Words]]

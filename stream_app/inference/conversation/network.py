@@ -42,9 +42,9 @@ class _Block(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, states: Tensor, padding: Tensor, distances: Tensor) -> Tensor:
-        size = states.shape[2] // self.heads
+        size = self.attended.in_features // self.heads
         mixed = self.query_key_value(self.attention_norm(states))
-        query, key, value = mixed.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).unbind(0)
+        query, key, value = mixed.unflatten(2, (-1, size)).transpose(1, 2).split(self.heads, 1)
         bias = self.distance_bias[:, distances] + padding[:, None, None, :]
         weights = (query @ key.transpose(2, 3) * size**-0.5 + bias).softmax(-1)
         states = states + self.dropout(self.attended((weights @ value).transpose(1, 2).flatten(2)))
@@ -72,8 +72,11 @@ class LineNetwork(nn.Module):
 
     def opinions(self, words: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
         """The transformer's and the linear model's. They learn apart, and so err apart."""
-        counts = present.sum(1, keepdim=True)
-        sums = (words[:, :, -LINEAR_WIDTH:] * present[:, :, None]).sum(1) / counts.sqrt()
+        # Sums are products with two rows. In ONNX Runtime a plain sum, or a product with one row,
+        # rounds differently with the batch's shape.
+        counts = present.sum(1)[:, None, None]
+        shares = present[:, None, :] / torch.cat([counts, counts.sqrt()], 1)
+        sums = (shares @ words[:, :, -LINEAR_WIDTH:])[:, 1]
         linear = sums[:, :1] + sums[:, 1:] / 2 + _LINEAR_BIAS
 
         padding = (1 - present) * _HIDDEN
@@ -85,7 +88,7 @@ class LineNetwork(nn.Module):
         states = self.norm(states)
         # The maximum keeps one word from drowning in a long line.
         strongest = (states + padding[:, :, None]).max(1).values
-        mean = ((present / counts)[:, None, :] @ states).flatten(1)
+        mean = (shares @ states)[:, 0]
         return self.heads(self.dropout(torch.cat([strongest, mean], 1))), linear
 
 

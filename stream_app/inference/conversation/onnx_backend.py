@@ -13,6 +13,7 @@ from stream_app.inference.onnx_session import open_session
 class OnnxBackend:
     # Activations of this many words stay in a core's cache.
     word_budget = 512
+    words_a_run = 24
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
         self._lines = open_session(bundle.file(LINES_GRAPH), threads)

@@ -16,6 +16,7 @@ from stream_app.inference.torch_device import one_ahead, open_device, serving_dt
 
 class TorchBackend:
     word_budget = 32_768
+    words_a_run = 8192
 
     def __init__(self, bundle: Bundle, device: torch.device, dtype: torch.dtype) -> None:
         self._device, self._dtype = device, dtype
