@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import cast
 
 import click
+import msgspec
 from yarl import URL
 
 from stream_app.cli.demo_feed import Feed
@@ -94,7 +95,7 @@ def _copy_events(file: Path, options: LogOptions, copy: Path) -> Progress:
     rows = read_log(file, replace(options, start=options.start or now_ms()))
     with Progress("lines read") as progress, copy.open("w", encoding="utf-8") as events:
         for row in progress.good_rows(rows):
-            print(row.event.model_dump_json(), file=events)
+            print(msgspec.json.encode(row.event).decode(), file=events)
             progress.advance(1)
     if not progress.done:
         raise UserError(f"{name_of(file)} holds no chat to replay")

@@ -1,6 +1,5 @@
 """`matchwarden moderate`."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from stream_app.cli.model_options import model_options
 from stream_app.cli.options import option
 from stream_app.cli.terminal import Progress
 from stream_app.domain.errors import UserError
+from stream_app.inference.fork import cores
 from stream_app.inference.moderator import ModeratorSettings, load_moderator
 from stream_app.offline.batches import Batches
 from stream_app.offline.chatlog import LogOptions, read_log
@@ -69,10 +69,8 @@ def _write_out(verdicts: bytes) -> None:
 
 
 def _jobs(asked: int | None, moderator: ModeratorSettings) -> int:
-    # A model's thread pool or GPU does not survive a fork.
-    if moderator.threads > 1 or moderator.backend != "onnx":
+    if not moderator.can_fork:
         if asked not in (None, 1):
             raise click.UsageError("--jobs needs --threads 1 and --backend onnx.")
         return 1
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return asked or min(cores or 1, _MOST_JOBS)
+    return asked or min(cores(), _MOST_JOBS)

@@ -84,7 +84,7 @@ def command(
     """Run the service. Start more, with the same brokers and prefix, for more capacity."""
     data_dir = data_dir or Path("matchwarden-data", f"worker-{web.port}")
     settings = WorkerSettings(data_dir.absolute(), **deployment)
-    judge = load_moderator(moderator).judge
+    judge = load_moderator(moderator, helper=True).judge
     start_logging()
     # The loop and the judging thread take turns on the interpreter: keep the turns short.
     sys.setswitchinterval(0.001)

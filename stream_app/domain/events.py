@@ -1,11 +1,13 @@
 """The chat event that backends publish."""
 
 import re
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
 from hashlib import blake2b
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, WithJsonSchema
+import msgspec
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, WithJsonSchema
 from pydantic_core import PydanticCustomError
 
 from stream_app.domain.errors import UserError, describe
@@ -50,8 +52,10 @@ def _epoch_ms(value: Any) -> int:
     return round(float(value))
 
 
-_Name = Annotated[str, Field(strict=True, min_length=1, max_length=MAX_ID)]
-_NameOrEmpty = Annotated[str, Field(strict=True, max_length=MAX_ID)]
+# Each `Meta` bounds the values that need no converting, which msgspec reads ten times as fast.
+_PLAIN_NAME = msgspec.Meta(min_length=1, max_length=MAX_ID)
+_Name = Annotated[str, Field(strict=True, min_length=1, max_length=MAX_ID), _PLAIN_NAME]
+_NameOrEmpty = Annotated[str, Field(strict=True, max_length=MAX_ID), _PLAIN_NAME]
 Id = Annotated[_Name, BeforeValidator(_identifier, json_schema_input_type=_Name | int)]
 OptionalId = Annotated[
     _NameOrEmpty | None,
@@ -59,6 +63,7 @@ OptionalId = Annotated[
 ]
 Time = Annotated[
     int,
+    msgspec.Meta(ge=_EARLIEST_MS, le=_LATEST_MS),
     BeforeValidator(_epoch_ms),
     WithJsonSchema(
         {"anyOf": [{"type": "number"}, {"type": "string", "format": "date-time"}]},
@@ -67,25 +72,34 @@ Time = Annotated[
 ]
 
 
-class Event(BaseModel):
+@dataclass(slots=True, kw_only=True)
+class Event:
     """One line of chat. Unknown fields are ignored."""
 
     message_id: Id
     match_id: Id
     player_id: Id
-    text: Annotated[str, Field(strict=True, max_length=MAX_TEXT)]
-    sent_at: Time = Field(description="Epoch milliseconds, or RFC 3339.")
+    text: Annotated[str, Field(strict=True, max_length=MAX_TEXT), msgspec.Meta(max_length=MAX_TEXT)]
+    sent_at: Annotated[Time, Field(description="Epoch milliseconds, or RFC 3339.")]
     team: OptionalId = None
     channel: OptionalId = None
     game: OptionalId = None
+
+
+EVENT_FIELDS = tuple(field.name for field in fields(Event))
+_plain = msgspec.json.Decoder(Event)
+_lenient = TypeAdapter(Event)
 
 
 def parse_event(record: bytes | str | dict[str, Any]) -> Event:
     """Validate JSON text, or fields that are already parsed."""
     try:
         if isinstance(record, dict):
-            return Event.model_validate(record)
-        return Event.model_validate_json(record)
+            return _lenient.validate_python(record)
+        try:
+            return _plain.decode(record)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            return _lenient.validate_json(record)
     except ValidationError as error:
         raise InvalidEventError(describe(error)) from None
 

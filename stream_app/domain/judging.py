@@ -1,7 +1,7 @@
 """From utterances to verdicts, given a scorer and a policy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from math import isfinite
 
@@ -150,7 +150,7 @@ class Judge:
                 # A model without categories cannot tell an offensive word from a telling one.
                 for word in finding.line if finding.score.categories else ():
                     if word.text not in questions and needs_opinion(word.text):
-                        alone = event.model_copy(update={"text": word.text})
+                        alone = replace(event, text=word.text)
                         questions[word.text] = Utterance(alone, ())
         return dict(zip(questions, self._score(list(questions.values())), strict=True))
 
@@ -215,7 +215,7 @@ def _evidence(utterance: Utterance) -> Evidence:
 
 def _without(utterance: Utterance, places: set[int]) -> Utterance:
     event, context = utterance
-    return Utterance(event.model_copy(update={"text": _neutral(event.text, places)}), context)
+    return Utterance(replace(event, text=_neutral(event.text, places)), context)
 
 
 def _neutral(text: str, places: set[int]) -> str:

@@ -9,6 +9,8 @@ from stream_app.domain.judging import Judge
 from stream_app.domain.scripts import Scripts
 from stream_app.domain.verdicts import Tag, Verdict
 from stream_app.inference.bundle import load_bundle
+from stream_app.inference.conversation.scorer import ConversationScorer
+from stream_app.inference.fork import cores
 from stream_app.inference.policies import load_policy
 from stream_app.inference.scorers import load_scorer
 
@@ -23,6 +25,11 @@ class ModeratorSettings:
     backend: str = "onnx"
     device: str = "cpu"
     threads: int = 1
+
+    @property
+    def can_fork(self) -> bool:
+        """A model's thread pool or GPU does not survive a fork."""
+        return self.threads == 1 and self.backend == "onnx"
 
 
 class Moderator:
@@ -46,7 +53,8 @@ class Moderator:
         return verdicts
 
 
-def load_moderator(settings: ModeratorSettings) -> Moderator:
+def load_moderator(settings: ModeratorSettings, *, helper: bool = False) -> Moderator:
+    """With `helper`, large batches use a second core where that pays. No thread may run yet."""
     bundle = load_bundle(settings.model)
     manifest = bundle.manifest
     # A model without categories has nothing but its toxicity to be judged by.
@@ -58,4 +66,6 @@ def load_moderator(settings: ModeratorSettings) -> Moderator:
 
         tag = load_tagger(bundle).tag
     scorer = load_scorer(bundle, settings.backend, settings.device, settings.threads)
+    if helper and settings.can_fork and cores() > 1 and isinstance(scorer, ConversationScorer):
+        scorer.start_helper()
     return Moderator(Judge(scorer, policy, Scripts(manifest.scripts), bundle.version), tag)

@@ -9,10 +9,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import orjson
 
 from stream_app.domain.errors import UserError
-from stream_app.domain.events import Event, parse_event
+from stream_app.domain.events import EVENT_FIELDS, Event, parse_event
 from stream_app.offline.columns import Column, Getter, OptionNeededError, getters
 from stream_app.offline.lines import name_of
 from stream_app.offline.rows import (
@@ -106,7 +107,7 @@ class _EventReader:
         self.getters = lru_cache(maxsize=256)(self._getters)
 
     def _getters(self, header: Header) -> dict[str, Getter]:
-        return getters(header.names, self._options.columns, [*Event.model_fields, *self._extras])
+        return getters(header.names, self._options.columns, [*EVENT_FIELDS, *self._extras])
 
     def read(self, raw: RawRow, place: int) -> Row:
         number, header, values = raw
@@ -126,8 +127,7 @@ class _EventReader:
                 raise OptionNeededError(WRONG_ENCODING) from None
             raise
         if unnamed:
-            # Assigning through pydantic would cost as much as the validation.
-            event.__dict__["message_id"] = self._derived_id(event, time)
+            event.message_id = self._derived_id(event, time)
         return Row(number, event, {name: fields[name] for name in self._extras if name in fields})
 
     def _anchored(self, time: int | None, fields: dict[str, Any]) -> int:
@@ -171,11 +171,11 @@ def _in_time_order(rows: Iterable[Row | BadRow]) -> Iterator[Row | BadRow]:
             if isinstance(row, BadRow):
                 yield row
             else:
-                stored = marshal.dumps((vars(row.event), row.extras))
+                stored = marshal.dumps((msgspec.json.encode(row.event), row.extras))
                 database.execute(
                     "INSERT INTO rows VALUES (?, ?, ?)", (row.event.sent_at, row.number, stored)
                 )
         query = "SELECT number, row FROM rows ORDER BY sent_at, number"
         for number, stored in database.execute(query):
-            fields, extras = marshal.loads(stored)
-            yield Row(number, parse_event(fields), extras)
+            event, extras = marshal.loads(stored)
+            yield Row(number, parse_event(event), extras)

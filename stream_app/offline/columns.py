@@ -8,10 +8,10 @@ from math import nan
 from typing import Any, NamedTuple
 
 from stream_app.domain.errors import UserError
-from stream_app.domain.events import Event
+from stream_app.domain.events import EVENT_FIELDS
 
 LABEL_FIELDS = ("label", "category", "context_dependent")
-_FIELDS = (*Event.model_fields, *LABEL_FIELDS)
+_FIELDS = (*EVENT_FIELDS, *LABEL_FIELDS)
 _REQUIRED = ("text", "match_id", "player_id")
 
 # Not `id` or `slot`: taken for a message or a player, they could merge what should stay apart.

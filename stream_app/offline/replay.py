@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from tempfile import TemporaryFile
 
+import msgspec
+
 from stream_app.clock import now_ms
 from stream_app.domain.events import Event, parse_event
 
@@ -17,7 +19,7 @@ def moved_to_now(events: Iterable[Event], speed: float | None) -> Iterator[Event
         first = latest = 0
         for event in events:
             first, latest = first or event.sent_at, max(latest, event.sent_at)
-            spool.write(event.model_dump_json().encode() + b"\n")
+            spool.write(msgspec.json.encode(event) + b"\n")
         duration = 0 if speed is None else (latest - first) / max(speed, 1)
         shift = now_ms() + int(duration) - latest
         spool.seek(0)

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
-from stream_app.domain.events import Event
+from stream_app.domain.events import EVENT_FIELDS, Event
 from stream_app.streaming.outbox import PRODUCER_SETTINGS, Outbox
 from stream_app.streaming.settings import KafkaSettings
 from stream_app.streaming.topics import admin_client, create_topics, key_hash
@@ -25,7 +25,7 @@ class ChatPublisher:
         outbox = Outbox()
         for event in events:
             partition = key_hash(event.match_id) % self._partitions
-            fields = {name: value for name, value in vars(event).items() if value is not None}
+            fields = {name: v for name in EVENT_FIELDS if (v := getattr(event, name)) is not None}
             outbox[self._topic, partition].append((event.match_id.encode(), orjson.dumps(fields)))
         await outbox.deliver(self._producer)
 

@@ -4,6 +4,7 @@ from base64 import b64encode
 from typing import Any, NamedTuple
 
 import orjson
+from aiokafka import ConsumerRecord
 
 from stream_app.domain.events import MAX_ID
 from stream_app.domain.verdicts import SCHEMA_VERSION, DeadLetter
@@ -23,6 +24,10 @@ class Source(NamedTuple):
     offset: int
     key: bytes | None
     value: bytes | None
+
+    @classmethod
+    def of(cls, record: ConsumerRecord) -> "Source":
+        return cls(record.topic, record.partition, record.offset, record.key, record.value)
 
 
 def readable_ids(value: bytes | None) -> dict[str, Any]:

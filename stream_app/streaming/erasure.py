@@ -27,6 +27,8 @@ async def erase_from(table: Table[Any], partition: int, player_id: str, erased_a
     shard, player = table.shards[partition], digest(player_id)
     if shard.erased.get(player, 0) >= erased_at:
         return
+    # The steps see only rows that are written.
+    await table.write({})
     for changes in shard.erasure_steps(player, erased_at):
         await table.write({partition: changes})
     row = ErasureRow(FORMAT_VERSION, None, erased_at)

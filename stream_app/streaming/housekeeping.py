@@ -1,6 +1,7 @@
 """What no record triggers: expiry, and noticing that the worker is stuck."""
 
 import asyncio
+import faulthandler
 from typing import Any
 
 from stream_app.clock import now_ms
@@ -60,8 +61,13 @@ def check_layout(pipeline: Pipeline) -> None:
 
 
 async def watch(pipeline: Pipeline, stall_timeout: float) -> None:
-    while True:
-        await asyncio.sleep(1)
-        seconds, what = pipeline.consumer.stall()
-        if seconds > stall_timeout:
-            raise UserError(f"{what} for {seconds:.0f} s")
+    try:
+        while True:
+            # A loop that is blocked cannot notice it. This prints the stacks, and exits with 1.
+            faulthandler.dump_traceback_later(stall_timeout + 2, exit=True)
+            await asyncio.sleep(1)
+            seconds, what = pipeline.consumer.stall()
+            if seconds > stall_timeout:
+                raise UserError(f"{what} for {seconds:.0f} s")
+    finally:
+        faulthandler.cancel_dump_traceback_later()

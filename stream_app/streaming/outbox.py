@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from aiokafka import AIOKafkaProducer
 
@@ -22,28 +22,36 @@ PRODUCER_SETTINGS: dict[str, Any] = {
 }
 
 
+class Delivery(NamedTuple):
+    """Records that Kafka stored in a row, from `offset`."""
+
+    to: Destination
+    offset: int
+    timestamp: int
+    records: list[Record]
+
+
 class Outbox(defaultdict[Destination, list[Record]]):
     """Keys and values by topic and partition."""
 
     def __init__(self) -> None:
         super().__init__(list)
 
-    async def deliver(self, producer: AIOKafkaProducer) -> dict[Destination, int]:
-        """Wait until Kafka has every record, and return each partition's last offset.
+    async def deliver(self, producer: AIOKafkaProducer) -> list[Delivery]:
+        """Wait until Kafka has every record.
 
         Whole batches spare the future and the partition look-up that `send` costs per record.
         """
         timestamp = now_ms()
-        deliveries = []
-        for (topic, partition), records in self.items():
-            unsent = iter(records)
-            record = next(unsent, None)
-            while record is not None:
+        sent = []
+        for to, records in self.items():
+            while records:
                 batch = producer.create_batch()
-                while record and batch.append(key=record[0], value=record[1], timestamp=timestamp):
-                    record = next(unsent, None)
-                last = batch.record_count() - 1
-                delivery = await producer.send_batch(batch, topic, partition=partition)
-                deliveries.append(((topic, partition), last, delivery))
-        await asyncio.gather(*(delivery for _, _, delivery in deliveries))
-        return {to: delivery.result().offset + last for to, last, delivery in deliveries}
+                for key, value in records:
+                    if not batch.append(key=key, value=value, timestamp=timestamp):
+                        break
+                stored = await producer.send_batch(batch, to[0], partition=to[1])
+                sent.append((to, stored, records[: batch.record_count()]))
+                records = records[batch.record_count() :]
+        await asyncio.gather(*(stored for _, stored, _ in sent))
+        return [Delivery(to, stored.result().offset, timestamp, run) for to, stored, run in sent]

@@ -2,8 +2,7 @@
 
 from typing import Any, Literal
 
-import orjson
-from pydantic import BaseModel
+import msgspec
 
 from stream_app.domain.events import Event, match_key
 from stream_app.domain.verdicts import Erasure
@@ -14,23 +13,11 @@ PARCEL_TEXT = 32 * 1024
 PARCEL_EVENTS = 64
 
 
-class _Admitted(Event):
-    """An event that was validated before, and so is read without running that Python again."""
-
-    message_id: str
-    match_id: str
-    player_id: str
-    sent_at: int
-    team: str | None = None
-    channel: str | None = None
-    game: str | None = None
-
-
-class Parcel(BaseModel):
+class Parcel(msgspec.Struct, kw_only=True, omit_defaults=True):
     """Events of one partition's matches, packed because a record costs more than an event."""
 
     version: Literal[1]
-    events: list[_Admitted] = []
+    events: list[Event] = []
     # The chat topic's partition and offset of each event. Empty for an event that came by HTTP.
     sources: list[tuple[int, int]] = []
     # The events, by index, whose sender was erased and whose text was left out.
@@ -44,7 +31,10 @@ class Parcel(BaseModel):
 
 def pack(published_at: int, **fields: Any) -> bytes:
     """A parcel's bytes, from fields that are valid already."""
-    return orjson.dumps({"version": 1, "published_at": published_at, **fields}, default=vars)
+    return msgspec.json.encode(Parcel(version=1, published_at=published_at, **fields))
+
+
+unpack = msgspec.json.Decoder(Parcel).decode
 
 
 def match_partition(event: Event, partitions: int) -> int:

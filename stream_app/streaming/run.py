@@ -17,7 +17,7 @@ from stream_app.streaming.agents.admit import AdmitAgent
 from stream_app.streaming.agents.count import CountAgent
 from stream_app.streaming.agents.judge import JudgeAgent
 from stream_app.streaming.housekeeping import check_layout, keep_house, watch
-from stream_app.streaming.model_thread import JudgeFunction, ModelThread
+from stream_app.streaming.model_runner import JudgeFunction, ModelRunner
 from stream_app.streaming.pipeline import Pipeline
 from stream_app.streaming.service import Service
 from stream_app.streaming.settings import KafkaSettings, WorkerSettings
@@ -44,7 +44,7 @@ async def run_worker(
         if layout.created.intersection(kafka.changelogs) and tables_dir.exists():
             shutil.rmtree(tables_dir)
         pipeline = Pipeline(kafka, layout, settings.standbys, tables_dir, url)
-        model = ModelThread(judge_function)
+        model = ModelRunner(judge_function)
         judge = JudgeAgent(pipeline, model, round(settings.context_hours * HOUR_MS))
         app = pipeline.app
         app.batch_agent("admit", kafka.chat, AdmitAgent(pipeline))

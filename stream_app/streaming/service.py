@@ -4,6 +4,7 @@ import asyncio
 import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import orjson
@@ -25,7 +26,7 @@ from stream_app.domain.worker import (
 )
 from stream_app.streaming.agents.count import key_of
 from stream_app.streaming.agents.judge import JudgeAgent
-from stream_app.streaming.model_thread import LinesFailedError, ModelThread
+from stream_app.streaming.model_runner import LinesFailedError, ModelRunner
 from stream_app.streaming.outbox import Outbox
 from stream_app.streaming.parcels import match_partition, pack
 from stream_app.streaming.pipeline import Pipeline
@@ -58,7 +59,7 @@ class Service:
     """Implements `domain.worker.Worker`."""
 
     def __init__(
-        self, pipeline: Pipeline, judge: JudgeAgent, model: ModelThread, settings: WorkerSettings
+        self, pipeline: Pipeline, judge: JudgeAgent, model: ModelRunner, settings: WorkerSettings
     ) -> None:
         self._pipeline = pipeline
         self._consumer = pipeline.consumer
@@ -118,7 +119,7 @@ class Service:
             raise UnavailableError("The worker is overloaded.")
         withheld = [0] if pipeline.is_withheld(event) else []
         if withheld:
-            event = event.model_copy(update={"text": ""})
+            event = replace(event, text="")
         name = uuid.uuid4().hex
         parcel = pack(now, events=[event], withheld=withheld, request=name)
         verdict = self._requests[name] = asyncio.Future[Verdict]()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from stream_app.domain.context import Line, Utterance, admit
 from stream_app.domain.errors import UserError
-from stream_app.domain.events import Event
+from stream_app.domain.events import Event, parse_event
 
 # Match clocks count from here. They can be negative, before the game starts.
 _START_MS = 1_700_000_000_000
@@ -152,14 +152,8 @@ def _dota(index: int | str, match: str, slot: str, text: str, clock: float | str
 def _event(
     index: int | str, match: str, player: str, team: str | None, text: str, clock: float
 ) -> Event:
-    return Event(
-        message_id=str(index),
-        match_id=match,
-        player_id=f"{match}:{player}",
-        text=text,
-        sent_at=_START_MS + round(clock * 1000),
-        team=team,
-    )
+    ids = {"message_id": index, "match_id": match, "player_id": f"{match}:{player}", "team": team}
+    return parse_event({**ids, "text": text, "sent_at": _START_MS + round(clock * 1000)})
 
 
 def _in_order(lines: list[ChatLine]) -> list[ChatLine]:

@@ -11,6 +11,7 @@ from typing import Any, get_type_hints
 from urllib.parse import unquote
 
 from aiohttp import web
+from pydantic import TypeAdapter
 
 from stream_app.domain.errors import UserError
 from stream_app.web.call import Call, within
@@ -31,6 +32,10 @@ class Route:
     def hints(self) -> dict[str, Any]:
         return get_type_hints(self.handler)
 
+    @cached_property
+    def _body_type(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.hints["body"])
+
     @property
     def pattern(self) -> str:
         # aiohttp's default pattern refuses braces.
@@ -50,7 +55,7 @@ class Route:
         if "query" in self.hints:
             arguments["query"] = self.hints["query"].model_validate(dict(request.query))
         if "body" in self.hints:
-            arguments["body"] = self.hints["body"].model_validate_json(await _body(request))
+            arguments["body"] = self._body_type.validate_json(await _body(request))
         return arguments
 
 

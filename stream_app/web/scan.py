@@ -12,6 +12,8 @@ from stream_app.web.call import Call
 # A verdict takes many turns of the event loop, so merely yielding would put a run before each.
 # A scan rests for as long as its run took, up to this.
 _LONGEST_REST_S = 0.02
+# It rests again while other work fills its rests.
+_RESTS_WHEN_BUSY = 4
 
 # Scans take turns, so that ten of them slow verdicts no more than one does.
 TURN = web.AppKey("turn", asyncio.Lock)
@@ -26,5 +28,13 @@ async def scan(
             yield run
             rest = min(time.thread_time() - started, _LONGEST_REST_S)
             async with call.request.app[TURN]:
-                await asyncio.sleep(rest)
+                await _rest(rest)
             started = time.thread_time()
+
+
+async def _rest(seconds: float) -> None:
+    for _ in range(_RESTS_WHEN_BUSY):
+        used = time.process_time()
+        await asyncio.sleep(seconds)
+        if time.process_time() - used < seconds / 4:
+            return

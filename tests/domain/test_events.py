@@ -1,5 +1,6 @@
 import json
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from stream_app.domain.events import (
     MAX_ID,
     MAX_TEXT,
+    Event,
     InvalidEventError,
     digest,
     message_digest,
@@ -69,7 +71,7 @@ def test_limits_count_code_points():
 def test_valid_fields_come_through_unchanged(match_id, player_id, text, escaped):
     fields = {**FIELDS, "match_id": match_id, "player_id": player_id, "text": text}
     event = parse_event(json.dumps({**fields, "extra": [1]}, ensure_ascii=escaped).encode())
-    assert event.model_dump(exclude_none=True) == fields
+    assert event == Event(**fields)
 
 
 @seeded
@@ -80,7 +82,25 @@ def test_any_value_gives_an_event_that_can_be_forwarded_or_a_cause(field, value)
     except InvalidEventError as error:
         assert str(error).startswith((field, "Invalid JSON"))
     else:
-        assert parse_event(event.model_dump_json()) == event
+        assert parse_event(msgspec.json.encode(event)) == event
+
+
+@seeded
+@given(
+    st.sampled_from([*FIELDS, "team", "channel", "game"]),
+    st.text(max_size=3)
+    | st.integers(0, 2**70)
+    | st.sampled_from([None, True, "x" * (MAX_ID + 1), 1_767_225_600, 1_767_225_600_000.6, 10**15]),
+)
+def test_the_quick_way_for_plain_json_changes_no_outcome(field, value):
+    def outcome(record):
+        try:
+            return parse_event(record)
+        except InvalidEventError:
+            return None
+
+    fields = {**FIELDS, field: value}
+    assert outcome(json.dumps(fields).encode()) == outcome(fields)
 
 
 @seeded
@@ -92,7 +112,7 @@ def test_damaged_bytes_raise_nothing_else(at, damage):
     except InvalidEventError as error:
         assert str(error)
     else:
-        assert parse_event(event.model_dump_json()) == event
+        assert parse_event(msgspec.json.encode(event)) == event
 
 
 def test_ids_that_run_together_name_different_messages():

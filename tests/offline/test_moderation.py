@@ -6,7 +6,7 @@ from stream_app.offline.moderation import contexts, utterances
 
 def event(message_id, match_id="m", sent_at=0, **fields):
     return Event(
-        message_id=message_id,
+        message_id=str(message_id),
         match_id=match_id,
         player_id="p",
         text=f"line {message_id}",

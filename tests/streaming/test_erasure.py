@@ -18,6 +18,21 @@ def stored_bytes(deployment):
     )
 
 
+def test_an_erasure_covers_a_line_that_is_not_yet_written(deployment):
+    worker = deployment.start_worker()
+    # No commit ends, so nothing else writes the line.
+    worker.inject("commit-is-slow")
+    deployment.publish([event("first")])
+    worker.wait_for("commit-is-slow")
+    worker.ask("/v1/moderate", event("secret", SECRET, player_id=GONE))
+
+    worker.ask(f"/v1/players/{GONE}", method="DELETE")
+
+    worker.heal("commit-is-slow")
+    deployment.settle()
+    assert SECRET.encode() not in stored_bytes(deployment)
+
+
 def test_erasure_reaches_every_copy_and_outlasts_replays(deployment):
     worker = deployment.start_worker()
     events = []

@@ -107,6 +107,65 @@ def test_a_stuck_worker_says_so_and_exits(deployment):
     assert "has not been finished" in worker.child.output()
 
 
+def test_a_worker_whose_loop_is_blocked_exits(deployment):
+    worker = deployment.start_worker("--stall-timeout", "3")
+    worker.inject("loop-is-blocked")
+    deployment.publish([event(1)])
+
+    assert worker.exit_status() == 1
+    assert "in deliver" in worker.child.output()
+
+
+def test_a_commit_waits_for_the_deferred_lines(deployment):
+    worker = deployment.start_worker()
+    worker.inject("lines-are-slow")
+    deployment.publish([event(1)])
+    eventually(deployment.verdicts, "the verdict, which waits for no line")
+    time.sleep(COMMITS)
+    assert sum(deployment.committed(deployment.topic("admitted")).values()) == 0
+    worker.heal("lines-are-slow")
+    deployment.settle()
+    worker.kill(wipe=True)
+    deployment.publish([event(2, INSULT)])
+
+    worker.start()
+    deployment.settle()
+    context = deployment.verdicts()["2"]["evidence"]["context"]
+    assert [line["message_id"] for line in context] == ["1"]
+
+
+def test_a_rebalance_during_a_commit_repeats_no_verdict(deployment):
+    first = deployment.start_worker()
+    first.inject("commit-is-slow")
+    events = conversation(40)
+    deployment.publish(events[:20])
+    first.wait_for("commit-is-slow")
+    deployment.publish(events[20:])
+    eventually(lambda: len(deployment.verdicts()) == len(events))
+    second = deployment.start_worker(wait=False)
+    eventually(lambda: first.request("/readyz")[0] == 503, "the rebalance to begin")
+    first.heal("commit-is-slow")
+
+    deployment.assert_exact(events, second)
+    assert len(deployment.read("verdicts")) == len(events)
+
+
+def test_a_steady_load_is_fetched_a_batch_at_a_time(deployment):
+    worker = deployment.start_worker()
+    worker.inject("fetches-wait-long")
+    worker.inject("model-hangs")
+    events = [event(n) for n in range(4)]
+    deployment.publish(events[:1])
+    worker.wait_for("model-hangs")
+    for line in events[1:]:
+        deployment.publish([line])
+        time.sleep(0.3)
+    worker.heal("model-hangs")
+
+    deployment.assert_exact(events, worker)
+    assert [len(parcel["events"]) for parcel in deployment.read("admitted")] == [1, 3]
+
+
 def test_workers_join_and_leave_during_slow_recoveries(deployment):
     first, second = deployment.worker(), deployment.worker()
     first.inject("recovery-is-slow")

@@ -7,12 +7,13 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stream_app.domain.context import Line
 from stream_app.domain.events import digest, match_key
 from stream_app.domain.propensity import HOUR_MS, KEPT_WEEKS, WEEK_HOURS, propensity_of, window
 from stream_app.offline.recount import Recount
 from stream_app.streaming.agents.count import count_correction, count_verdict
-from stream_app.streaming.parcels import Parcel
-from stream_app.streaming.state.contexts import ContextShard
+from stream_app.streaming.parcels import unpack
+from stream_app.streaming.state.contexts import ContextShard, LineRow
 from stream_app.streaming.state.players import PlayerShard
 from stream_app.streaming.state.shard import FORMAT_VERSION, STEP, encode
 from tests.support.cluster import counts_of
@@ -138,6 +139,16 @@ def test_cases_are_listed_newest_first_and_a_listing_resumes(tmp_path):
     assert listed(before=table.shard.cases(None, None, None, 2)[-1]["cursor"]) == "3210"
 
 
+def test_a_match_with_unwritten_lines_stays_in_the_cache(tmp_path):
+    shard, line = ContextShard(tmp_path), Line("1", "p", NOW, None, None, "hi")
+    for match in ("written", "unwritten"):
+        shard.kept_lines(match, 0).append(line)
+
+    shard.trim_cache(0, {b"key": LineRow(FORMAT_VERSION, NOW, "unwritten", 0, NOW, *line)})
+
+    assert (shard.kept_lines("written", 1), shard.kept_lines("unwritten", 1)) == ([], [line])
+
+
 def test_what_each_released_format_stored_opens_whole(tmp_path):
     """Each sample holds the topics that a worker of that format wrote for the same few lines."""
     for version in range(1, FORMAT_VERSION + 1):
@@ -161,6 +172,6 @@ def test_what_each_released_format_stored_opens_whole(tmp_path):
         assert (overturned["state"], overturned["correction"]["moderator"]) == ("overturned", "mod")
         assert [line["text"] for line in standing["verdict"]["evidence"]["context"]] == ["hello"]
         assert list(table.erased) == list(contexts.erased) == [digest("gone")]
-        parcels = [Parcel.model_validate_json(value) for _, value in sample["admitted"]]
+        parcels = [unpack(value) for _, value in sample["admitted"]]
         assert [event.message_id for parcel in parcels for event in parcel.events] == list("1234")
         assert parcels[-1].erasure["player_id"] == "gone"

@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-from aiokafka import AIOKafkaClient
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer
 from aiokafka.errors import RequestTimedOutError
 from aiokafka.protocol.produce import ProduceRequest
 
@@ -19,6 +19,7 @@ from stream_app.cli.main import main
 from stream_app.inference.moderator import Moderator
 from stream_app.streaming.outbox import Outbox
 from stream_app.streaming.transport.consumer import Consumer
+from stream_app.streaming.transport.pacer import Pacer
 from tests.support.cluster import POISON
 from tests.support.without_fix import remove_fix
 
@@ -56,13 +57,32 @@ def judge(original, moderator, utterances, judged_at):
 
 @around(Outbox, "deliver")
 async def deliver(original, outbox, producer):
+    while strikes("loop-is-blocked"):
+        time.sleep(0.05)
     if any(
         topic.endswith("players-changelog") and rows[0][0] != b"layout/"
         for (topic, _), rows in outbox.items()
     ):
         while strikes("counts-are-slow"):
             await asyncio.sleep(0.05)
+    if any(topic.endswith("contexts-changelog") for topic, _ in outbox):
+        while strikes("lines-are-slow"):
+            await asyncio.sleep(0.05)
     return await original(outbox, producer)
+
+
+@around(AIOKafkaConsumer, "commit")
+async def commit(original, consumer, offsets):
+    while strikes("commit-is-slow"):
+        await asyncio.sleep(0.05)
+    return await original(consumer, offsets)
+
+
+@around(Pacer, "fetched")
+def fetched(original, pacer):
+    original(pacer)
+    if strikes("fetches-wait-long"):
+        pacer._held_until += 3600
 
 
 @around(AIOKafkaClient, "send")

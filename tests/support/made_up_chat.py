@@ -102,7 +102,7 @@ def conversation(*lines):
     return [
         admit(
             Event(
-                message_id=index,
+                message_id=str(index),
                 match_id="m",
                 player_id=player,
                 team=team,

@@ -164,7 +164,7 @@ class MemoryWorker:
             raise UnavailableError(self.problem or "Not the owner.")
 
     def _judge(self, event):
-        ids = event.model_dump(include={"match_id", "sent_at", "game", "channel"})
+        ids = {name: getattr(event, name) for name in ("match_id", "sent_at", "game", "channel")}
         toxic = "idiot" in event.text
         return verdict(event.player_id, event.message_id, toxic, text=event.text, **ids)
 

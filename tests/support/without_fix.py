@@ -12,7 +12,7 @@ import sys
 
 from stream_app.streaming import outbox, pipeline, service, topics
 from stream_app.streaming.state import players, shard
-from stream_app.streaming.transport import app, consumer, inbox, lease, partitions, table
+from stream_app.streaming.transport import app, consumer, inbox, lease, pacer, partitions, table
 
 FAULTS = {}
 
@@ -30,7 +30,7 @@ def remove_fix(name):
 
 @breaks("test_reading_every_topic_again_changes_no_count")
 def idempotent_state():
-    players.PlayerShard.row = lambda self, key: None
+    players.PlayerShard.look_up = lambda self, key: None
     derive = players.PlayerShard.derive
     players.PlayerShard.derive = lambda self, updates: derive(
         self, [(key, None, new) for key, _, new in updates]
@@ -86,6 +86,21 @@ def changelog_first():
         await self.app.producer.deliver(_apply_first(self, changes))
 
     table.Table.write = write
+
+
+@breaks("test_a_commit_waits_for_the_deferred_lines")
+def flush_before_commit():
+    table.Table.flush = lambda self: asyncio.sleep(0)
+
+
+@breaks("test_a_rebalance_during_a_commit_repeats_no_verdict")
+def last_commit():
+    del consumer.Consumer.commit_and_end_transactions
+
+
+@breaks("test_a_steady_load_is_fetched_a_batch_at_a_time")
+def paced_fetches():
+    pacer.Pacer._paced = lambda self, assignment: self._plan(assignment)
 
 
 @breaks("test_a_frozen_worker_overwrites_nothing")

@@ -196,7 +196,7 @@ async def test_labels_give_training_the_context_that_was_judged(pair, tmp_path):
     lines, utterances = [], []
     same = {"match_id": "match", "game": "dota", "sent_at": now_ms()}
     for number, (player_id, team, channel, text) in enumerate(said):
-        own = {"message_id": number, "player_id": player_id, "team": team, "channel": channel}
+        own = {"message_id": str(number), "player_id": player_id, "team": team, "channel": channel}
         utterances.append(admit(Event(**same, **own, text=text), lines))
         context = map(Line._asdict, utterances[-1].context)
         toxic = number in (2, 3, 4)

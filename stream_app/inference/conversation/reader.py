@@ -1,14 +1,15 @@
 """Reading a line on its own, once: most lines repeat, and each is later another's context."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
 from itertools import chain, repeat
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stream_app.domain.scores import Score
+from stream_app.inference.batching import by_length
 from stream_app.inference.conversation.backend import Backend, LineInputs
 from stream_app.inference.conversation.cache import Cache
 from stream_app.inference.conversation.encoding import (
@@ -20,11 +21,16 @@ from stream_app.inference.conversation.encoding import (
     words_of,
 )
 from stream_app.inference.conversation.layout import ASSESSED, HEADS, OFFENCES, Shape
+from stream_app.inference.fork import Fork
 
-# Entries and total length of a generation, for each cache. Together they hold about 120 MB.
-_TEXTS = 50_000, 1_500_000
-_LINES = 30_000, 200_000
-_WORDS = 15_000, 300_000
+T = TypeVar("T")
+R = TypeVar("R")
+
+_WORTH_A_HELPER = 100
+# Entries and total length of a generation, for each cache. Together they hold about 90 MB.
+_TEXTS = 35_000, 1_000_000
+_LINES = 15_000, 100_000
+_WORDS = 10_000, 200_000
 
 _OFFENCES = [HEADS.index(name) for name in OFFENCES]
 _TAUNT = HEADS.index("taunt")
@@ -59,11 +65,16 @@ class Reader:
         self._texts: Cache[str, Reading] = Cache(*_TEXTS)
         self._lines: Cache[Words, Reading] = Cache(*_LINES)
         self._vectors: Cache[str, bytes] = Cache(*_WORDS)
+        self._helper: Fork | None = None
+
+    def start_helper(self) -> None:
+        """Leave the costly steps of large batches to a fork, which frees this interpreter."""
+        self._helper = Fork(lambda: nullcontext(lambda name, items: getattr(self, name)(items)))
 
     def texts(self, texts: Iterable[str]) -> Mapping[str, Reading]:
         """A reading of each text, among others."""
         if new := self._texts.missing(texts):
-            lines = list(map(words_of, new))
+            lines = self._step(self._words, new)
             self._texts.add(new, map(self.lines(lines).__getitem__, lines))
         return self._texts.current
 
@@ -72,8 +83,17 @@ class Reader:
             self._lines.add(new, self._read(new))
         return self._lines.current
 
+    def _step(self, step: Callable[[list[T]], R], items: list[T]) -> R:
+        if self._helper is None or len(items) < _WORTH_A_HELPER:
+            return step(items)
+        result: R = self._helper(step.__name__, items)
+        return result
+
+    def _words(self, texts: list[str]) -> list[Words]:
+        return list(map(words_of, texts))
+
     def _read(self, new: list[Words]) -> Iterable[Reading]:
-        logits = self._logits(new)
+        logits = self._step(self._logits, new)
         no_context = np.zeros_like(logits[:, None]), np.full((len(new), 1), NOBODY, np.int64)
         toxicity = probabilities(self._backend.context(logits, *no_context))
         categories = probabilities(logits[:, : len(ASSESSED)])
@@ -87,17 +107,10 @@ class Reader:
 
     def _logits(self, lines: list[Words]) -> Floats:
         """Of a line's windows, the highest logit of each head."""
-        size = self._shape.window
-        by_length: dict[int, list[Words]] = defaultdict(list)
-        parts = [windows(words or ("",), size) for words in lines]
-        for window in set(chain.from_iterable(parts)):
-            by_length[_padded(len(window), size)].append(window)
-        batches = [
-            group[start : start + step]
-            for length, group in by_length.items()
-            for step in [max(1, self._backend.word_budget // length)]
-            for start in range(0, len(group), step)
-        ]
+        parts = [windows(words or ("",), self._shape.window) for words in lines]
+        unique = list(set(chain.from_iterable(parts)))
+        limits = self._backend.word_budget, self._backend.words_a_run
+        batches = [[unique[i] for i in each] for each in by_length(list(map(len, unique)), *limits)]
         logits = np.concatenate(self._backend.lines(self._encode, batches))
         rows = {window: row for row, window in enumerate(chain.from_iterable(batches))}
         logits = logits[[rows[window] for window in chain.from_iterable(parts)]]
@@ -110,18 +123,11 @@ class Reader:
         if new := self._vectors.missing(chain.from_iterable(batch)):
             self._vectors.add(new, _rows(self._tables.vectors(new)))
         vectors, shape = self._vectors.current, self._shape
-        length = _padded(len(batch[0]), shape.window)
-        present = np.arange(length) < np.array([len(words) for words in batch])[:, None]
+        present = np.arange(len(batch[-1])) < np.array([len(words) for words in batch])[:, None]
         words = np.zeros((*present.shape, shape.word_width), np.float32)
         joined = b"".join([vectors[word] for words in batch for word in words])
         words[present] = np.frombuffer(joined, np.float32).reshape(-1, words.shape[2])
         return words, present.astype(np.float32)
-
-
-def _padded(length: int, window: int) -> int:
-    """A line's padding depends on its own length alone, so its batch cannot move its score."""
-    step = 1 if length <= 4 else 2 if length <= 8 else 4 if length <= 16 else 8
-    return min(window, -(-length // step) * step)
 
 
 def _rows(matrix: Floats) -> list[bytes]:

@@ -1,1 +1,1 @@
-"""The three steps of a message. Each returns once all of its writes are delivered."""
+"""The three steps of a message. No offset is committed before its writes are delivered."""

@@ -33,7 +33,7 @@ class AdmitAgent:
             outbox[pipeline.kafka.admitted, partition] = [
                 (None, self._pack(part)) for part in _parts(run)
             ]
-        await pipeline.producer.deliver(outbox)
+        pipeline.consumer.shortcut(await pipeline.producer.deliver(outbox))
 
     def _validate(self, records: list[ConsumerRecord], outbox: Outbox) -> list[_Admitted]:
         run = []
@@ -43,8 +43,7 @@ class AdmitAgent:
                     raise InvalidEventError("The record's value is null")
                 run.append((record, parse_event(record.value)))
             except InvalidEventError as error:
-                source = Source(*(getattr(record, name) for name in Source._fields))
-                self._pipeline.reject(outbox, source, str(error))
+                self._pipeline.reject(outbox, Source.of(record), str(error))
         return run
 
     def _pack(self, part: list[_Admitted]) -> bytes:

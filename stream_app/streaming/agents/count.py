@@ -32,12 +32,11 @@ def key_of(record: Verdict | Correction) -> bytes:
 
 
 def count_verdict(shard: PlayerShard, changes: Changes, verdict: Verdict) -> None:
-    key = key_of(verdict)
-    if "erased" in verdict or key in changes or shard.row(key):
-        return
-    judged_at, counts_at = verdict["judged_at"], counted_at(verdict)
+    key, judged_at, counts_at = key_of(verdict), verdict["judged_at"], counted_at(verdict)
     erased_at = shard.erased.get(digest(verdict["player_id"])) if shard.erased else None
     if erased_at is not None and is_erased(counts_at, judged_at, erased_at):
+        return
+    if "erased" in verdict or key in changes or shard.look_up(key):
         return
     # From its arrival, if that is later, so that an old message still knows its repeats.
     expires_at = (max(counts_at, judged_at) // HOUR_MS + KEPT_WEEKS * WEEK_HOURS + 1) * HOUR_MS
@@ -87,9 +86,8 @@ class CountAgent:
                     try:
                         erasure = self._fold(table.shards[partition], changes[partition], record)
                     except (ValueError, LookupError, TypeError, AttributeError) as error:
-                        source = Source(*(getattr(record, name) for name in Source._fields))
                         reason = f"Not a verdict, a correction or an erasure: {error!r}"
-                        self._pipeline.reject(outbox, source, reason)
+                        self._pipeline.reject(outbox, Source.of(record), reason)
                         continue
                     if erasure:
                         await table.write({partition: changes.pop(partition)})

@@ -2,9 +2,10 @@
 
 import asyncio
 from collections import Counter, defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
-import orjson
+from msgspec.json import encode
 
 from stream_app.clock import now_ms
 from stream_app.domain.context import Utterance, admit
@@ -13,15 +14,16 @@ from stream_app.domain.verdicts import Verdict
 from stream_app.domain.worker import JudgingError
 from stream_app.streaming.dead_letters import Source
 from stream_app.streaming.erasure import erase
-from stream_app.streaming.model_thread import LinesFailedError, ModelThread
+from stream_app.streaming.model_runner import LinesFailedError, ModelRunner
 from stream_app.streaming.outbox import Outbox
-from stream_app.streaming.parcels import Parcel
+from stream_app.streaming.parcels import Parcel, unpack
 from stream_app.streaming.pipeline import Pipeline
 from stream_app.streaming.state.contexts import LineRow, line_key
 from stream_app.streaming.state.shard import FORMAT_VERSION, Changes
 from stream_app.streaming.transport.inbox import Batch
 
 _CACHED_MATCHES = 8192
+_DEFERRED_LINES = 256
 # A position is a record's offset followed by the event's index in that record.
 _INDEX_BITS = 8
 
@@ -35,7 +37,7 @@ class _Message(NamedTuple):
 
 
 class JudgeAgent:
-    def __init__(self, pipeline: Pipeline, model: ModelThread, context_ms: int) -> None:
+    def __init__(self, pipeline: Pipeline, model: ModelRunner, context_ms: int) -> None:
         self._pipeline = pipeline
         self._model = model
         self._context_ms = context_ms
@@ -47,16 +49,16 @@ class JudgeAgent:
             messages: list[_Message] = []
             for partition, records in batch.items():
                 for record in records:
-                    parcel = Parcel.model_validate_json(record.value)
+                    parcel = unpack(record.value)
                     if parcel.erasure is None:
-                        messages += self._unpack(parcel, partition, record.offset)
+                        messages += self._messages(parcel, partition, record.offset)
                     else:
                         await self._judge(messages)
                         messages = []
                         await erase(self._pipeline, partition, parcel.erasure)
             await self._judge(messages)
 
-    def _unpack(self, parcel: Parcel, partition: int, offset: int) -> list[_Message]:
+    def _messages(self, parcel: Parcel, partition: int, offset: int) -> list[_Message]:
         erased = self._pipeline.contexts.shards[partition].erased
         return [
             _Message(
@@ -73,49 +75,61 @@ class JudgeAgent:
     async def _judge(self, messages: list[_Message]) -> None:
         if not messages:
             return
-        pipeline, outbox, now = self._pipeline, Outbox(), now_ms()
-        shards = pipeline.contexts.shards.values()
-        while True:
-            utterances, changes = self._extend_contexts(messages, now)
-            try:
-                verdicts = await self._model.judge(utterances, now)
-                break
-            except LinesFailedError as failure:
-                # Start again without them, so that they stay out of their neighbours' context.
-                for index, reason in failure.reasons.items():
-                    self._reject(messages[index], reason, outbox)
-                messages = [m for i, m in enumerate(messages) if i not in failure.reasons]
-                for shard in shards:
-                    shard.trim_cache(0)
-        topic = pipeline.kafka.verdicts
+        table, now = self._pipeline.contexts, now_ms()
+        utterances, changes = self._extend_contexts(messages, now)
+        # Earlier batches' lines are written meanwhile, once there are enough of them.
+        due = sum(map(len, table.deferred.values())) >= _DEFERRED_LINES
+        writing = [asyncio.create_task(table.write({}))] if due else []
+        try:
+            verdicts = await self._model.judge(utterances, now)
+        except LinesFailedError as failure:
+            await asyncio.gather(*writing)
+            await self._judge_without(messages, failure.reasons)
+            return
+        await self._publish(messages, verdicts)
+        self._report(messages, verdicts)
+        await asyncio.gather(*writing)
+        table.defer(changes)
+        for partition, rows in table.deferred.items():
+            table.shards[partition].trim_cache(_CACHED_MATCHES // len(table.shards), rows)
+
+    async def _judge_without(self, messages: list[_Message], failed: dict[int, str]) -> None:
+        """Start again from the disk, so that failed lines stay out of their neighbours' context."""
+        table, outbox = self._pipeline.contexts, Outbox()
+        for index, reason in failed.items():
+            self._reject(messages[index], reason, outbox)
+        await table.write({}, outbox)
+        for shard in table.shards.values():
+            shard.trim_cache(0)
+        await self._judge([m for index, m in enumerate(messages) if index not in failed])
+
+    async def _publish(self, messages: list[_Message], verdicts: list[Verdict]) -> None:
+        pipeline, outbox, topic = self._pipeline, Outbox(), self._pipeline.kafka.verdicts
         for message, verdict in zip(messages, verdicts, strict=True):
             if message.withheld:
                 _mark_erased(verdict)
             player_id = message.event.player_id
             outbox[topic, pipeline.player_partition(player_id)].append(
-                (player_id.encode(), orjson.dumps(verdict))
+                (player_id.encode(), encode(verdict))
             )
-        await pipeline.contexts.write(changes, outbox)
-        for shard in shards:
-            shard.trim_cache(_CACHED_MATCHES // len(shards))
-        self._report(messages, verdicts)
+        await pipeline.producer.deliver(outbox)
 
     def _extend_contexts(
         self, messages: list[_Message], now: int
     ) -> tuple[list[Utterance], dict[int, Changes]]:
-        shards = self._pipeline.contexts.shards
+        shards, deferred = self._pipeline.contexts.shards, self._pipeline.contexts.deferred
         expires_at = now + self._context_ms
         utterances = []
         changes: dict[int, Changes] = defaultdict(dict)
         for event, partition, position, _, withheld in messages:
             if withheld:
-                utterances.append(Utterance(event.model_copy(update={"text": ""}), ()))
+                utterances.append(Utterance(replace(event, text=""), ()))
                 continue
             shard, written = shards[partition], changes[partition]
             match = digest(match_key(event.game, event.match_id))
             message = message_digest(event.game, event.match_id, event.player_id, event.message_id)
             key = line_key(digest(event.player_id), message)
-            stored = written.get(key) or shard.row(key)
+            stored = written.get(key) or deferred.get(partition, {}).get(key) or shard.look_up(key)
             # Stored at this very position, it is no repeat: we are replaying after a fault.
             repeat = stored is not None and stored.position != position
             lines = shard.kept_lines(match, position)
@@ -130,7 +144,7 @@ class JudgeAgent:
         origin = (kafka.admitted, message.partition, offset)
         if message.parcel.sources:
             origin = (kafka.chat, *message.parcel.sources[index])
-        source = Source(*origin, event.match_id.encode(), orjson.dumps(vars(event)))
+        source = Source(*origin, event.match_id.encode(), encode(event))
         self._pipeline.reject(outbox, source, reason)
         if request := self._request(message):
             request.set_exception(JudgingError("The model failed on this message."))

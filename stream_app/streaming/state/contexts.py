@@ -59,10 +59,12 @@ class ContextShard(Shard):
             self._recent.move_to_end(match)
         return lines
 
-    def trim_cache(self, matches: int) -> None:
-        """Call it only when no cached line is waiting to be written."""
-        while len(self._recent) > matches:
-            self._recent.popitem(last=False)
+    def trim_cache(self, matches: int, unwritten: Changes | None = None) -> None:
+        """The matches of `unwritten` lines stay, since the disk could not bring them back."""
+        if len(self._recent) > matches:
+            kept = {row.match for row in (unwritten or {}).values()}
+            while len(self._recent) > matches and next(iter(self._recent)) not in kept:
+                self._recent.popitem(last=False)
 
     def derive(self, updates: Sequence[Update]) -> Entries:
         entries: Entries = {}

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from heapq import nlargest
 from typing import Any, NamedTuple, get_args
 
+import msgspec
 import orjson
 
 from stream_app.domain.events import digest
@@ -138,7 +139,7 @@ class PlayerShard(Shard):
                         del categories[category]
         if not messages and not unassessed:
             return None
-        return orjson.dumps((rows[0][0].player_id, messages, toxic, unassessed, categories))
+        return msgspec.json.encode((rows[0][0].player_id, messages, toxic, unassessed, categories))
 
     def counts(self, player_id: str, hours: range) -> Counts:
         counts = Counts()

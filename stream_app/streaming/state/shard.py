@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+import msgspec
 import orjson
 from rocksdict import BlockBasedOptions, Cache, DBCompressionType, Options, Rdict, WriteBatch
 
@@ -47,7 +48,8 @@ class LayoutRow(NamedTuple):
 
 
 def encode(changes: Changes) -> Entries:
-    return {key: None if row is None else orjson.dumps(tuple(row)) for key, row in changes.items()}
+    # Not orjson, whose every result takes 4 kB until it is freed.
+    return {key: row and msgspec.json.encode(row) for key, row in changes.items()}
 
 
 @cache
@@ -75,6 +77,7 @@ class Shard:
 
     def __init__(self, path: Path) -> None:
         self._db: Any = Rdict(str(path), _options())
+        self._absent: set[bytes] = set()
         # When each erased player was erased, by the digest of their id.
         self.erased: dict[str, int] = {
             key.removeprefix(b"erased/").decode(): self.decode(key, value).erased_at
@@ -101,6 +104,14 @@ class Shard:
 
     def row(self, key: bytes) -> Any:
         return self.decode(key, self._db.get(key))
+
+    def look_up(self, key: bytes) -> Any:
+        """A row that is written next if it is absent. Noting that spares `apply` a second read."""
+        value = self._db.get(key)
+        if value is None:
+            self._absent.add(key)
+            return None
+        return self.decode(key, value)
 
     def rows(self, keys: list[bytes]) -> list[Any]:
         values = self.values(keys)
@@ -133,8 +144,10 @@ class Shard:
 
     def apply(self, changes: Changes, encoded: Entries, offset: int) -> None:
         """Store rows that the changelog holds, up to `offset`, with all that follows from them."""
-        keys = list(changes)
-        updates = list(zip(keys, self.rows(keys), changes.values(), strict=True))
+        keys = [key for key in changes if key not in self._absent]
+        old = dict(zip(keys, self.rows(keys), strict=True))
+        self._absent.difference_update(changes)
+        updates = [(key, old.get(key), new) for key, new in changes.items()]
         entries = {**encoded, **self.derive(updates), _OFFSET: b"%d" % offset}
         expiring = defaultdict(list)
         for key, _, row in updates:

@@ -5,6 +5,7 @@ Faults of Faust's own driver:
   Here no input is fetched until recovery has ended.
 - It reads aborted transactions.
 - Recovery waits for ever for a changelog's last offset if compaction has removed that record.
+- It skips its last commit of a partition if an earlier one is still under way.
 - Its thread costs each fetch two hand-overs of the interpreter lock.
 """
 
@@ -20,9 +21,11 @@ from faust.types import TP, ConsumerMessage
 from mode.utils.futures import notify
 
 from stream_app.domain.errors import UserError
+from stream_app.streaming.outbox import Delivery
 from stream_app.streaming.transport.fatal import die
 from stream_app.streaming.transport.inbox import Batch, Inbox
 from stream_app.streaming.transport.lease import HEARTBEAT_SECONDS, SESSION_SECONDS, Lease
+from stream_app.streaming.transport.pacer import Pacer
 from stream_app.streaming.transport.partitions import Partitions
 
 _REBALANCE_SECONDS = 30
@@ -72,11 +75,12 @@ class Consumer(base.Consumer):
             kafka.admitted: Inbox(),
             kafka.chat: Inbox(aligned=True),
             # No player waits for a count, and each of its fetches would delay a verdict's.
-            kafka.verdicts: Inbox(linger=0.1),
+            kafka.verdicts: Inbox(linger=0.25),
         }
         # Assigned, recovered, and handing batches to the agents.
         self.flowing = False
         self.lease = Lease()
+        self._pacer = Pacer([self.inboxes[kafka.chat], self.inboxes[kafka.admitted]])
         # When a rebalance last began or recovered something.
         self._stepped_at = monotonic()
         self.partitions = Partitions({}, self.inboxes)
@@ -107,6 +111,7 @@ class Consumer(base.Consumer):
         )
         await self._kafka.start()
         self.lease.follow(self._kafka._coordinator)
+        self._pacer.follow(self._kafka._fetcher)
         self.add_future(self._fetch())
         self.add_future(self._dispatch())
 
@@ -178,10 +183,17 @@ class Consumer(base.Consumer):
 
     # Records in, batches out
 
+    def shortcut(self, delivered: Iterable[Delivery]) -> None:
+        """Spares the fetch of what this worker has just written to its own partitions."""
+        if self.flowing:
+            self.partitions.take_own(delivered)
+            self._work.set()
+
     async def _fetch(self) -> None:
         while not self.should_stop:
             fetched = await self._kafka.getmany(timeout_ms=100)
             if self.flowing:
+                self._pacer.fetched()
                 for tp, records in fetched.items():
                     if tp.topic in self.inboxes:
                         self.inboxes[tp.topic].put(tp.partition, records)
@@ -233,6 +245,7 @@ class Consumer(base.Consumer):
         self._unacked_messages.discard(message)
         self.inboxes[message.topic].out = None
         self._work.set()
+        self._pacer.acknowledged()
         notify(self._waiting_for_ack)
         return True
 
@@ -243,6 +256,9 @@ class Consumer(base.Consumer):
             for tp, offset in self.partitions.finished().items()
             if tp in assigned and offset != self._committed.get(tp)
         }
+        # After the offsets are read, so that every row which they cover is in its changelog.
+        for table in self.app.tables.values():
+            await table.flush()
         try:
             if offsets:
                 await self._kafka.commit(offsets)
@@ -251,6 +267,10 @@ class Consumer(base.Consumer):
             return False
         self._committed.update(offsets)
         return True
+
+    async def commit_and_end_transactions(self) -> None:
+        await self.maybe_wait_for_commit_to_finish()
+        await self.commit()
 
     def stall(self) -> tuple[float, str]:
         """The longest that anything has been waited for, in seconds, and what it is."""

@@ -41,6 +41,9 @@ class Inbox:
     def __bool__(self) -> bool:
         return bool(self._waiting)
 
+    def is_full(self, partition: int) -> bool:
+        return self._bytes[partition] > _BATCH_BYTES
+
     def put(self, partition: int, records: list[ConsumerRecord]) -> None:
         self._waiting.setdefault(partition, deque()).extend(records)
         self._bytes[partition] += sum(map(_weight, records))
@@ -48,7 +51,7 @@ class Inbox:
 
     def wants(self, partition: int, *, behind: bool) -> bool:
         """Whether to fetch more of a partition now."""
-        if self._bytes[partition] > _BATCH_BYTES:
+        if self.is_full(partition):
             return False
         return behind or not self._linger or monotonic() > self.out_since + self._linger
 

@@ -4,12 +4,13 @@ Fault: Faust pauses partitions only in its own books, and drops what aiokafka fe
 Here the pause is aiokafka's own.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from aiokafka import TopicPartition
+from aiokafka import ConsumerRecord, TopicPartition
 
 from stream_app.clock import now_ms
+from stream_app.streaming.outbox import Delivery
 from stream_app.streaming.transport.inbox import Inbox
 
 
@@ -40,6 +41,21 @@ class Partitions:
         """The next offset to fetch."""
         position: int | None = self._states[tp]._position
         return position
+
+    def take_own(self, delivered: Iterable[Delivery]) -> None:
+        """Count as fetched the records that come next. aiokafka drops an outdated answer."""
+        for to, offset, timestamp, records in delivered:
+            tp, inbox = TopicPartition(*to), self._inboxes.get(to[0])
+            if inbox is None or tp not in self._states or inbox.is_full(tp.partition):
+                continue
+            # Otherwise another writer's records come first, or a fetch has brought these.
+            if self.position(tp) == offset:
+                self._states[tp].consumed_to(offset + len(records))
+                fetched = [
+                    ConsumerRecord(*to, n, timestamp, 0, key, value, None, 0, len(value or b""), ())
+                    for n, (key, value) in enumerate(records, offset)
+                ]
+                inbox.put(tp.partition, fetched)
 
     def is_behind(self, tp: TopicPartition) -> bool:
         """Whether the broker may have more than we have fetched."""

@@ -1,8 +1,8 @@
 """Faust's producer, made idempotent and fenced.
 
 Faults: without idempotence a retry doubles or reorders records. Faust's flush gives up after
-100 ms and only logs failed sends, so offsets are committed before their writes: agents await
-`deliver` before they acknowledge.
+100 ms and only logs failed sends, so offsets are committed before their writes: here every
+write awaits `deliver`.
 """
 
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from aiokafka.errors import NodeNotReadyError
 from aiokafka.protocol.produce import ProduceRequest
 from faust.transport.drivers import aiokafka as driver
 
-from stream_app.streaming.outbox import PRODUCER_SETTINGS, Destination, Outbox
+from stream_app.streaming.outbox import PRODUCER_SETTINGS, Delivery, Destination, Outbox
 
 
 class Producer(driver.Producer):
@@ -40,7 +40,7 @@ class Producer(driver.Producer):
 
         client.send = fenced
 
-    async def deliver(self, outbox: Outbox) -> dict[Destination, int]:
+    async def deliver(self, outbox: Outbox) -> list[Delivery]:
         return await outbox.deliver(self._ensure_producer())
 
     async def deliver_one(self, to: Destination, key: bytes | None, value: bytes) -> None:

@@ -77,6 +77,8 @@ class Table(faust.Table, Generic[S]):  # type: ignore[type-arg]
         self.lock = asyncio.Lock()
         # Those of the partitions that this worker owns, as of its last recovery.
         self.shards: Mapping[int, S] = {}
+        # Rows that neither the changelog nor the shards hold yet.
+        self.deferred: dict[int, Changes] = {}
 
     def _new_store(self) -> Any:
         return _Store("rocksdb://", self.app, self, table_name=self.name, loop=self.loop)
@@ -94,13 +96,28 @@ class Table(faust.Table, Generic[S]):  # type: ignore[type-arg]
     def drop_stale_copies(self) -> None:
         self.data.drop_stale_copies()
 
+    def defer(self, changes: Mapping[int, Changes]) -> None:
+        """Leave rows for the next write, which comes before the next commit at the latest."""
+        for partition, rows in changes.items():
+            self.deferred.setdefault(partition, {}).update(rows)
+
+    async def flush(self) -> None:
+        """Until every row that is deferred now is written."""
+        if due := self.deferred:
+            async with self.lock:
+                if self.deferred is due:
+                    await self.write({})
+
     async def write(self, changes: Mapping[int, Changes], outbox: Outbox | None = None) -> None:
-        """Deliver the changes, in order and along with `outbox`, and only then apply them."""
+        """Deliver the deferred rows, the changes and `outbox`, and only then apply the rows."""
         outbox = Outbox() if outbox is None else outbox
         topic = self.changelog_topic_name
-        values = {partition: encode(rows) for partition, rows in changes.items() if rows}
+        self.defer(changes)
+        values = {partition: encode(rows) for partition, rows in self.deferred.items() if rows}
         for partition, encoded in values.items():
             outbox[topic, partition].extend(encoded.items())
-        offsets = await self.app.producer.deliver(outbox)
+        delivered = await self.app.producer.deliver(outbox)
+        offsets = {each.to: each.offset + len(each.records) - 1 for each in delivered}
+        written, self.deferred = self.deferred, {}
         for partition, encoded in values.items():
-            self.shards[partition].apply(changes[partition], encoded, offsets[topic, partition])
+            self.shards[partition].apply(written[partition], encoded, offsets[topic, partition])

@@ -1,6 +1,7 @@
 """The `conversation` method: trains the default model from the public corpora."""
 
 import random
+from dataclasses import replace
 from itertools import chain
 from typing import Self
 
@@ -136,7 +137,7 @@ def _among(chat: list[Judged], examples: list[Example], rng: random.Random) -> l
     judged = []
     for example in rng.sample(others, min(len(others), len(chat) // 8)):
         event, context = rng.choice(chat).utterance
-        event = event.model_copy(update={"text": " ".join(example.words)})
+        event = replace(event, text=" ".join(example.words))
         judged.append(
             Judged(Utterance(event, context), bool(example.labels["toxicity"]), "toxicity", 0.3)
         )

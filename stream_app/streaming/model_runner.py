@@ -1,9 +1,10 @@
-"""Running the moderator off the event loop, and telling a bad line from a broken model."""
+"""Running the moderator without holding up the loop, and telling a bad line from a broken model."""
 
 import asyncio
-import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
+from math import inf
+from time import monotonic, monotonic_ns
 
 from stream_app.domain.context import Utterance
 from stream_app.domain.errors import UserError
@@ -13,10 +14,11 @@ from stream_app.domain.verdicts import Verdict
 JudgeFunction = Callable[[Sequence[Utterance], int], list[Verdict]]
 
 _ATTEMPTS = 3
-# The model gives up the interpreter lock at every array call, and a busy loop makes it queue for
-# the lock each time. So the loop stands aside for about as long as a small batch needs alone.
-_SMALL_BATCH = 128
-_HEAD_START_SECONDS = 0.01
+# Waking another thread for a small batch, and sharing the interpreter with it, delays its
+# verdicts by a quarter. So what should take less than this runs on the event loop.
+_INLINE_SECONDS = 0.04
+# More text than this, with its contexts, can be slow whatever the last batch was.
+_INLINE_TEXT = 32_000
 
 
 class LinesFailedError(Exception):
@@ -27,21 +29,39 @@ class LinesFailedError(Exception):
         self.reasons = reasons
 
 
-class ModelThread:
+class ModelRunner:
     def __init__(self, judge: JudgeFunction) -> None:
         self._judge = judge
         self._thread = ThreadPoolExecutor(1, "judge")
+        self._threaded: Future[list[Verdict]] | None = None
+        self._seconds_a_line = inf
 
     async def judge(self, utterances: Sequence[Utterance], now: int) -> list[Verdict]:
         """Raises `LinesFailedError` for bad lines, and `UserError` for a broken model."""
-        verdicts = self._thread.submit(self._judge_all, utterances, now)
-        if len(utterances) <= _SMALL_BATCH:
-            wait([verdicts], _HEAD_START_SECONDS)
-        return verdicts.result() if verdicts.done() else await asyncio.wrap_future(verdicts)
+        if not utterances:
+            return []
+        if self._is_quick(utterances) and (self._threaded is None or self._threaded.done()):
+            return self._timed(utterances, now)
+        self._threaded = self._thread.submit(self._timed, utterances, now)
+        return await asyncio.wrap_future(self._threaded)
+
+    def _is_quick(self, utterances: Sequence[Utterance]) -> bool:
+        if len(utterances) * self._seconds_a_line > _INLINE_SECONDS:
+            return False
+        earlier = sum(len(line.text) for _, context in utterances for line in context)
+        return earlier + sum(len(event.text) for event, _ in utterances) < _INLINE_TEXT
+
+    def _timed(self, utterances: Sequence[Utterance], now: int) -> list[Verdict]:
+        started = monotonic()
+        verdicts = self._judge_all(utterances, now)
+        self._seconds_a_line = (monotonic() - started) / len(utterances)
+        return verdicts
 
     def _judge_all(self, utterances: Sequence[Utterance], now: int) -> list[Verdict]:
         try:
-            return self._judge(utterances, now) if utterances else []
+            return self._judge(utterances, now)
+        except UserError:
+            raise
         except Exception:
             results = [self._judge_one(utterance, now) for utterance in utterances]
         failed = {i: reason for i, reason in enumerate(results) if isinstance(reason, str)}
@@ -67,7 +87,7 @@ class ModelThread:
 
     def _prove_model(self, now: int) -> None:
         # New words each time, or a cache could answer for a model that no longer runs.
-        word = "".join("bcdfghjklm"[int(digit)] for digit in str(time.monotonic_ns()))
+        word = "".join("bcdfghjklm"[int(digit)] for digit in str(monotonic_ns()))
         event = Event(message_id="-", match_id="-", player_id="-", text=f"hi {word}", sent_at=now)
         try:
             self._judge([Utterance(event, ())], now)
