@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from time import perf_counter, sleep
 
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.chat import Fields, multiplied
@@ -21,6 +22,7 @@ Figures = dict[str, float]
 
 _SECONDS = 9
 _LONG = 1800
+_FASTEST_RATE = 30_000
 
 
 def metric(worker: Worker, name: str) -> float:
@@ -29,8 +31,16 @@ def metric(worker: Worker, name: str) -> float:
 
 
 def peak_megabytes(worker: Worker) -> float:
-    status = Path(f"/proc/{worker.child.process.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    """The worker's highest resident size, and the pages that its helper does not share with it."""
+    process = psutil.Process(worker.child.process.pid)
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024
+    return (peak + sum(helper.memory_full_info().uss for helper in process.children())) / 1e6
+
+
+def cpu_seconds(worker: Worker) -> float:
+    process = psutil.Process(worker.child.process.pid)
+    return sum(sum(each.cpu_times()[:2]) for each in (process, *process.children()))
 
 
 def bytes_in(folders: Iterable[Path]) -> int:
@@ -53,15 +63,16 @@ class Bench:
     def _drain(self, deployment: Deployment, count: int) -> tuple[Worker, Figures]:
         """From a new worker's readiness until it has counted the whole backlog."""
         worker = deployment.start_worker(faulty=False)
-        started, cpu = perf_counter(), metric(worker, "process_cpu_seconds_total")
+        started, cpu = perf_counter(), cpu_seconds(worker)
         # The worker is ready a little after it begins, so the clock starts at this many verdicts.
         before = metric(worker, "matchwarden_verdicts_total")
-        while metric(worker, "matchwarden_verdicts_total") < count:
-            sleep(0.1)
+        while (left := count - metric(worker, "matchwarden_verdicts_total")) > 0:
+            # Each look costs the worker, so look often only near the end.
+            sleep(min(1, 0.05 + left / _FASTEST_RATE))
         verdicts = deployment.ends(deployment.topic("verdicts"))
         eventually(lambda: metric(worker, "matchwarden_lag_records") == 0, "the counts", _LONG)
         seconds = perf_counter() - started
-        cpu = metric(worker, "process_cpu_seconds_total") - cpu
+        cpu = cpu_seconds(worker) - cpu
         assert sum(verdicts.values()) == count
         return worker, {
             "messages/s": (count - before) / seconds,
@@ -80,11 +91,9 @@ class Bench:
 
     def _idle(self, worker: Worker) -> float:
         sleep(2)
-        started, cpu = perf_counter(), metric(worker, "process_cpu_seconds_total")
+        started, cpu = perf_counter(), cpu_seconds(worker)
         sleep(5)
-        return (
-            (metric(worker, "process_cpu_seconds_total") - cpu) / (perf_counter() - started) * 100
-        )
+        return (cpu_seconds(worker) - cpu) / (perf_counter() - started) * 100
 
     def scale(self, times: int) -> Figures:
         """A backlog with a player for every message, then a ranking under load, then recovery."""
@@ -135,23 +144,26 @@ class Bench:
         yield from self._events
         yield from islice(multiplied(self._events, 10), len(self._events), None)
 
-    def worker_latency(self, rates: Iterable[int]) -> dict[int, Figures]:
-        with self._deployment() as deployment:
-            deployment.start_worker(faulty=False)
-            return {r: through_kafka(deployment, load, r) for r, load in self._loads(rates)}
+    def latencies(self, rates: Iterable[int]) -> Iterator[tuple[str, Figures]]:
+        """An echo and a worker in turns, so that a slow minute of the machine falls on both."""
+        with self._deployment() as echoing, self._deployment() as judging, self._echo(echoing):
+            judging.start_worker(faulty=False)
+            for rate, load in self._loads(rates):
+                for subject, deployment in (("echo", echoing), ("worker", judging)):
+                    yield f"{subject} at {rate}/s, ms", through_kafka(deployment, load, rate)
 
-    def echo_latency(self, rates: Iterable[int]) -> dict[int, Figures]:
-        with self._deployment() as deployment:
-            target = deployment.topic("verdicts")
-            deployment.create_topic(target, DEFAULT_PARTITIONS)
-            command = [sys.executable, "-m", "benchmarks.echo", self._brokers, deployment.chat]
-            echo = Child([*command, target], self._folder / "echo.log", cwd=ROOT)
-            try:
-                deployment.publish(self._events[:1])
-                eventually(lambda: any(deployment.ends(target).values()), "the echo to start")
-                return {r: through_kafka(deployment, load, r) for r, load in self._loads(rates)}
-            finally:
-                echo.kill()
+    @contextmanager
+    def _echo(self, deployment: Deployment) -> Iterator[None]:
+        target = deployment.topic("verdicts")
+        deployment.create_topic(target, DEFAULT_PARTITIONS)
+        command = [sys.executable, "-m", "benchmarks.echo", self._brokers, deployment.chat]
+        echo = Child([*command, target], self._folder / "echo.log", cwd=ROOT)
+        try:
+            deployment.publish(self._events[:1])
+            eventually(lambda: any(deployment.ends(target).values()), "the echo to start")
+            yield
+        finally:
+            echo.kill()
 
     def http_latency(self, rate: int) -> Figures:
         with self._deployment() as deployment:
