@@ -26,6 +26,7 @@ from stream_app.inference.fork import Fork
 T = TypeVar("T")
 R = TypeVar("R")
 
+# Fewer lines than this are read sooner here than in the helper.
 _WORTH_A_HELPER = 100
 # Entries and total length of a generation, for each cache. Together they hold about 90 MB.
 _TEXTS = 35_000, 1_000_000

@@ -23,6 +23,7 @@ from stream_app.streaming.state.shard import FORMAT_VERSION, Changes
 from stream_app.streaming.transport.inbox import Batch
 
 _CACHED_MATCHES = 8192
+# A write costs much for each partition, and little for each line.
 _DEFERRED_LINES = 256
 # A position is a record's offset followed by the event's index in that record.
 _INDEX_BITS = 8
