@@ -52,7 +52,7 @@ def _epoch_ms(value: Any) -> int:
     return round(float(value))
 
 
-# Each `Meta` bounds the values that need no converting, which msgspec reads ten times as fast.
+# Each `Meta` bounds the values that need no converting, which msgspec reads without Python.
 _PLAIN_NAME = msgspec.Meta(min_length=1, max_length=MAX_ID)
 _Name = Annotated[str, Field(strict=True, min_length=1, max_length=MAX_ID), _PLAIN_NAME]
 _NameOrEmpty = Annotated[str, Field(strict=True, max_length=MAX_ID), _PLAIN_NAME]
