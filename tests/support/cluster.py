@@ -240,7 +240,17 @@ class Deployment:
 
     def committed(self, topic):
         group = ck.ConsumerGroupTopicPartitions(self.prefix)
-        found = self.admin.list_consumer_group_offsets([group])[self.prefix].result()
+
+        def known():
+            try:
+                asked = self.admin.list_consumer_group_offsets([group], request_timeout=5)
+                return asked[self.prefix].result()
+            except ck.KafkaException:
+                # The group's coordinator is moving, and a client keeps asking the dead one.
+                self.admin = AdminClient(self.client)
+                return None
+
+        found = eventually(known, "the committed offsets")
         return {tp.partition: tp.offset for tp in found.topic_partitions if tp.topic == topic}
 
     def messages(self, topic):
