@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 from typing import cast
 
 import click
-import msgspec
 from yarl import URL
 
 from stream_app.cli.demo_feed import Feed
@@ -23,6 +22,7 @@ from stream_app.cli.propensity_sources import FromWorker
 from stream_app.cli.terminal import Progress
 from stream_app.clock import now_ms
 from stream_app.domain.errors import UserError
+from stream_app.domain.escaping import json_line
 from stream_app.domain.events import message_digest
 from stream_app.domain.propensity import HOUR_MS, MIN_MESSAGES, counted_at, window
 from stream_app.domain.verdicts import Verdict
@@ -93,9 +93,9 @@ def command(
 def _copy_events(file: Path, options: LogOptions, copy: Path) -> Progress:
     """Read the log before anything starts, so that a mistake in it costs no wait."""
     rows = read_log(file, replace(options, start=options.start or now_ms()))
-    with Progress("lines read") as progress, copy.open("w", encoding="utf-8") as events:
+    with Progress("lines read") as progress, copy.open("wb") as events:
         for row in progress.good_rows(rows):
-            print(msgspec.json.encode(row.event).decode(), file=events)
+            events.write(json_line(row.event))
             progress.advance(1)
     if not progress.done:
         raise UserError(f"{name_of(file)} holds no chat to replay")

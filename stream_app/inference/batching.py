@@ -11,12 +11,11 @@ def by_length(lengths: Sequence[int], budget: int, slack: float = inf) -> list[l
     An item longer than the budget is a batch of its own.
     """
     batches: list[list[int]] = []
-    size = padded = 0
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        length = lengths[index]
-        if not size or (size + 1) * length > budget or size * (length - padded) > slack:
-            batches.append([])
-            size = 0
-        batches[-1].append(index)
-        size, padded = size + 1, length
+        length, last = lengths[index], batches[-1] if batches else []
+        fits = (len(last) + 1) * length <= budget
+        if last and fits and len(last) * (length - lengths[last[-1]]) <= slack:
+            last.append(index)
+        else:
+            batches.append([index])
     return batches

@@ -4,9 +4,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from tempfile import TemporaryFile
 
-import msgspec
-
 from stream_app.clock import now_ms
+from stream_app.domain.escaping import json_line
 from stream_app.domain.events import Event, parse_event
 
 
@@ -19,7 +18,7 @@ def moved_to_now(events: Iterable[Event], speed: float | None) -> Iterator[Event
         first = latest = 0
         for event in events:
             first, latest = first or event.sent_at, max(latest, event.sent_at)
-            spool.write(msgspec.json.encode(event) + b"\n")
+            spool.write(json_line(event))
         duration = 0 if speed is None else (latest - first) / max(speed, 1)
         shift = now_ms() + int(duration) - latest
         spool.seek(0)

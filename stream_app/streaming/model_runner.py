@@ -38,8 +38,6 @@ class ModelRunner:
 
     async def judge(self, utterances: Sequence[Utterance], now: int) -> list[Verdict]:
         """Raises `LinesFailedError` for bad lines, and `UserError` for a broken model."""
-        if not utterances:
-            return []
         if self._is_quick(utterances) and (self._threaded is None or self._threaded.done()):
             return self._timed(utterances, now)
         self._threaded = self._thread.submit(self._timed, utterances, now)

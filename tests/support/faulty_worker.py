@@ -59,15 +59,13 @@ def judge(original, moderator, utterances, judged_at):
 async def deliver(original, outbox, producer):
     while strikes("loop-is-blocked"):
         time.sleep(0.05)
-    if any(
-        topic.endswith("players-changelog") and rows[0][0] != b"layout/"
-        for (topic, _), rows in outbox.items()
-    ):
-        while strikes("counts-are-slow"):
-            await asyncio.sleep(0.05)
-    if any(topic.endswith("contexts-changelog") for topic, _ in outbox):
-        while strikes("lines-are-slow"):
-            await asyncio.sleep(0.05)
+    for table, fault in (("players", "counts-are-slow"), ("contexts", "lines-are-slow")):
+        if any(
+            topic.endswith(f"{table}-changelog") and rows[0][0] != b"layout/"
+            for (topic, _), rows in outbox.items()
+        ):
+            while strikes(fault):
+                await asyncio.sleep(0.05)
     return await original(outbox, producer)
 
 
