@@ -13,12 +13,12 @@ import transformers
 from benchmarks.chat import interleaved
 from benchmarks.report import Report
 from stream_app.cli.model_options import model_options
-from stream_app.domain.context import Utterance
-from stream_app.domain.errors import UserError
-from stream_app.domain.events import parse_event
+from stream_app.contract.errors import UserError
+from stream_app.contract.events import parse_event
 from stream_app.inference.bundle import Bundle, load_bundle
-from stream_app.inference.moderator import ModeratorSettings
 from stream_app.inference.scorers import load_scorer
+from stream_app.moderation.context import Utterance
+from stream_app.moderation.moderator import ModeratorSettings
 
 _BATCH = 2048
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from stream_app.domain.events import Event
-from stream_app.domain.propensity import Propensity
-from stream_app.domain.verdicts import Correction, DeadLetter, Erasure, Verdict
+from stream_app.contract.events import Event
+from stream_app.contract.propensity import Propensity
+from stream_app.contract.verdicts import Correction, DeadLetter, Erasure, Verdict
 from stream_app.web.openapi import openapi
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"

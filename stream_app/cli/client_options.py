@@ -8,8 +8,8 @@ import click
 from pydantic import TypeAdapter, ValidationError
 
 from stream_app.cli.options import option, options
-from stream_app.domain.errors import describe
-from stream_app.domain.events import Id
+from stream_app.contract.errors import describe
+from stream_app.contract.events import Id
 from stream_app.web.client import Client
 from stream_app.web.settings import DEFAULT_PORT, TOKEN, base_url
 

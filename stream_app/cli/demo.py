@@ -13,6 +13,8 @@ from typing import cast
 import click
 from yarl import URL
 
+from stream_app.chatlogs.chatlog import LogOptions, read_log
+from stream_app.chatlogs.lines import name_of
 from stream_app.cli.demo_feed import Feed
 from stream_app.cli.log_options import LOG_FILE, log_options
 from stream_app.cli.model_options import model_options
@@ -21,18 +23,16 @@ from stream_app.cli.propensity_output import write_players
 from stream_app.cli.propensity_sources import FromWorker
 from stream_app.cli.terminal import Progress
 from stream_app.clock import now_ms
-from stream_app.domain.errors import UserError
-from stream_app.domain.escaping import json_line
-from stream_app.domain.events import message_digest
-from stream_app.domain.propensity import HOUR_MS, MIN_MESSAGES, counted_at, window
-from stream_app.domain.verdicts import Verdict
-from stream_app.inference.moderator import ModeratorSettings
+from stream_app.contract.errors import UserError
+from stream_app.contract.events import message_digest
+from stream_app.contract.propensity import HOUR_MS, MIN_MESSAGES, counted_at, window
+from stream_app.contract.verdicts import Verdict
 from stream_app.local.child import Child, ignore_signals, interrupt_on_signals
 from stream_app.local.service import SAMPLE, LocalService
-from stream_app.offline.chatlog import LogOptions, read_log
-from stream_app.offline.lines import name_of
+from stream_app.moderation.moderator import ModeratorSettings
 from stream_app.streaming.clients import follow_verdicts
 from stream_app.streaming.settings import KafkaSettings
+from stream_app.text.escaping import json_line
 from stream_app.web.client import Client
 
 _SAMPLE_SPEED = 40

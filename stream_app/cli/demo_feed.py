@@ -5,8 +5,8 @@ from collections import Counter
 
 import click
 
-from stream_app.domain.escaping import printable
-from stream_app.domain.verdicts import Verdict
+from stream_app.contract.verdicts import Verdict
+from stream_app.text.escaping import printable
 
 _COLOURS = {"allow": "green", "mask": "yellow", "block": "red"}
 # Of a longer log, only flagged lines are shown, and no faster than they can be skimmed.

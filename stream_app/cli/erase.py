@@ -5,9 +5,9 @@ import time
 import click
 
 from stream_app.cli.client_options import client_options, player_id
-from stream_app.domain.errors import UserError
-from stream_app.domain.escaping import printable
-from stream_app.domain.exports import rfc_3339
+from stream_app.contract.errors import UserError
+from stream_app.ledger.exports import rfc_3339
+from stream_app.text.escaping import printable
 from stream_app.web.client import Client
 from stream_app.web.inputs import player_path
 

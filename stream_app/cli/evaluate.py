@@ -7,20 +7,20 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from stream_app.chatlogs.chatlog import LogOptions
+from stream_app.chatlogs.labelled import read_labelled
 from stream_app.cli.log_options import LOG_FILE, log_options
 from stream_app.cli.model_options import model_options
 from stream_app.cli.options import option
 from stream_app.cli.terminal import Progress
 from stream_app.clock import now_ms
-from stream_app.domain.errors import UserError
-from stream_app.domain.escaping import json_lines, printable
-from stream_app.domain.verdicts import Verdict
-from stream_app.inference.moderator import ModeratorSettings, load_moderator
-from stream_app.offline.chatlog import LogOptions
-from stream_app.offline.evaluation.page import page
-from stream_app.offline.evaluation.report import Report, Said, build_report
-from stream_app.offline.evaluation.tables import caption, mistakes, summary, tables
-from stream_app.offline.labelled import read_labelled
+from stream_app.contract.errors import UserError
+from stream_app.contract.verdicts import Verdict
+from stream_app.evaluation.page import page
+from stream_app.evaluation.report import Report, Said, build_report
+from stream_app.evaluation.tables import caption, mistakes, summary, tables
+from stream_app.moderation.moderator import ModeratorSettings, load_moderator
+from stream_app.text.escaping import json_lines, printable
 
 _BATCH = 1024
 _CONTEXT_LINES = 3

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import click
 
 from stream_app.cli.client_options import client_options
-from stream_app.domain.escaping import json_lines
-from stream_app.domain.labels import labelled_log
-from stream_app.domain.worker import Case
+from stream_app.contract.worker import Case
+from stream_app.ledger.labels import labelled_log
+from stream_app.text.escaping import json_lines
 from stream_app.web.client import Client
 from stream_app.web.inputs import MAX_CASES
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
+from stream_app.chatlogs.chatlog import LogOptions
+from stream_app.chatlogs.columns import parse_column
+from stream_app.chatlogs.rows import DEFAULT_ENCODING
+from stream_app.chatlogs.times import MAX_CLOCK_MS, DateOrder, TimeReader
 from stream_app.cli.options import option, options
 from stream_app.clock import now_ms
-from stream_app.domain.errors import UserError
-from stream_app.offline.chatlog import LogOptions
-from stream_app.offline.columns import parse_column
-from stream_app.offline.rows import DEFAULT_ENCODING
-from stream_app.offline.times import MAX_CLOCK_MS, DateOrder, TimeReader
+from stream_app.contract.errors import UserError
 
 LOG_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 

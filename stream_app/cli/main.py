@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 
 # Each is the `command` of the module with its name. The summaries let --help import none of them.
 COMMANDS = {

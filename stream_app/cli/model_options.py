@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from stream_app.cli.options import option, options
-from stream_app.inference.moderator import ModeratorSettings
 from stream_app.inference.scorers import BACKENDS
+from stream_app.moderation.moderator import ModeratorSettings
 
 
 def model_options(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -5,18 +5,18 @@ from pathlib import Path
 
 import click
 
+from stream_app.chatlogs.batches import Batches
+from stream_app.chatlogs.chatlog import LogOptions, read_log
+from stream_app.chatlogs.jobs import start_jobs
+from stream_app.chatlogs.lines import name_of
 from stream_app.cli.garbage import collect_rarely
 from stream_app.cli.log_options import LOG_FILE, log_options
 from stream_app.cli.model_options import model_options
 from stream_app.cli.options import option
 from stream_app.cli.terminal import Progress
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.inference.fork import cores
-from stream_app.inference.moderator import ModeratorSettings, load_moderator
-from stream_app.offline.batches import Batches
-from stream_app.offline.chatlog import LogOptions, read_log
-from stream_app.offline.jobs import start_jobs
-from stream_app.offline.lines import name_of
+from stream_app.moderation.moderator import ModeratorSettings, load_moderator
 
 _BATCH_A_JOB = 1024
 _MOST_JOBS = 4

@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from stream_app.chatlogs.times import MAX_CLOCK_MS, DateOrder, TimeReader
+from stream_app.chatlogs.verdict_file import read_verdicts
 from stream_app.cli import propensity_output as output
 from stream_app.cli.client_options import client_options, player_id
 from stream_app.cli.log_options import LOG_FILE, encoding_of
@@ -16,12 +18,10 @@ from stream_app.cli.options import option
 from stream_app.cli.propensity_sources import FromFile, FromWorker
 from stream_app.cli.terminal import Progress
 from stream_app.clock import now_ms
-from stream_app.domain.errors import UserError
-from stream_app.domain.propensity import HOUR_MS, KEPT_WEEKS, MIN_MESSAGES, window
-from stream_app.domain.reports import OFFENCES
-from stream_app.offline.recount import Recount
-from stream_app.offline.times import MAX_CLOCK_MS, DateOrder, TimeReader
-from stream_app.offline.verdict_file import read_verdicts
+from stream_app.contract.errors import UserError
+from stream_app.contract.propensity import HOUR_MS, KEPT_WEEKS, MIN_MESSAGES, window
+from stream_app.ledger.recount import Recount
+from stream_app.ledger.reports import OFFENCES
 from stream_app.web.client import Client
 from stream_app.web.inputs import MAX_RANKED
 

@@ -11,10 +11,10 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from stream_app.domain.escaping import json_lines, printable
-from stream_app.domain.exports import as_text, csv_header, csv_lines, propensity_csv
-from stream_app.domain.propensity import HOUR_MS, Propensity, window
-from stream_app.domain.reports import Summary
+from stream_app.contract.propensity import HOUR_MS, Propensity, window
+from stream_app.ledger.exports import as_text, csv_header, csv_lines, propensity_csv
+from stream_app.ledger.reports import Summary
+from stream_app.text.escaping import json_lines, printable
 
 _BAR = 40
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
 
-from stream_app.domain.propensity import Propensity
-from stream_app.domain.reports import Ranker, Ranking, Summariser, Summary
-from stream_app.offline.recount import Recount
+from stream_app.contract.propensity import Propensity
+from stream_app.ledger.recount import Recount
+from stream_app.ledger.reports import Ranker, Ranking, Summariser, Summary
 from stream_app.web.client import Client
 from stream_app.web.inputs import WEEK_MS, player_path
 

@@ -10,17 +10,17 @@ from pathlib import Path
 import click
 from aiokafka.errors import KafkaError
 
+from stream_app.chatlogs.batches import Batches
+from stream_app.chatlogs.chatlog import LogOptions, read_log
+from stream_app.chatlogs.replay import moved_to_now, paced
 from stream_app.cli.kafka_options import kafka_options
 from stream_app.cli.log_options import LOG_FILE, log_options
 from stream_app.cli.options import option
 from stream_app.cli.terminal import Progress
 from stream_app.clock import now_ms
-from stream_app.domain.errors import UserError
-from stream_app.domain.events import Event
-from stream_app.domain.propensity import HOUR_MS, window
-from stream_app.offline.batches import Batches
-from stream_app.offline.chatlog import LogOptions, read_log
-from stream_app.offline.replay import moved_to_now, paced
+from stream_app.contract.errors import UserError
+from stream_app.contract.events import Event
+from stream_app.contract.propensity import HOUR_MS, window
 from stream_app.streaming.clients import chat_publisher
 from stream_app.streaming.settings import KafkaSettings
 

@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Self, TypeVar
 
-from stream_app.domain.errors import UserError
-from stream_app.domain.escaping import printable
-from stream_app.offline.rows import BadRow
+from stream_app.chatlogs.rows import BadRow
+from stream_app.contract.errors import UserError
+from stream_app.text.escaping import printable
 
 T = TypeVar("T")
 

@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 from pydantic import BaseModel, ValidationError
 
-from stream_app.domain.errors import UserError, describe
+from stream_app.contract.errors import UserError, describe
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 
 _TRAIN_EXTRA = {"gensim", "onnx", "scipy", "sklearn", "torch", "transformers"}
 

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from multiprocessing.connection import Connection
 from typing import Any, ClassVar
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 
 
 def cores() -> int:

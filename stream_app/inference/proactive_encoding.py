@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 from tokenizers import Tokenizer
 
-from stream_app.domain.context import Utterance
-from stream_app.domain.text import normalise
+from stream_app.moderation.context import Utterance
+from stream_app.text.normalising import normalise
 
 Scope = Literal["none", "own", "everyone"]
 Separator = Literal["full-stop", "token", "sender"]

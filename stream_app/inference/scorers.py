@@ -2,8 +2,8 @@
 
 from importlib import import_module
 
-from stream_app.domain.errors import UserError
-from stream_app.domain.scores import Scorer
+from stream_app.contract.errors import UserError
+from stream_app.contract.scores import Scorer
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.extras import train_extra
 

@@ -7,8 +7,8 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.domain.errors import UserError
-from stream_app.domain.verdicts import Tag
+from stream_app.contract.errors import UserError
+from stream_app.contract.verdicts import Tag
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.tagger_words import TAGS, Array, ngram_rows, tagged_words, word_key
 

@@ -7,7 +7,7 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.domain.text import Word, normalise, words
+from stream_app.text.normalising import Word, normalise, words
 
 TAGS = ("O", "T", "C", "D", "S", "P")
 NGRAM_SIZES = range(3, 6)

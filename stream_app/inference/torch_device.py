@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import torch
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.local.child import LOOPBACK, Child, free_port, require_free
 from stream_app.local.kafka_runtime import java, kafka_jars
 

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 
 LOOPBACK = "127.0.0.1"
 

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 
 KAFKA_VERSION = "4.4.0"
 JAVA_VERSION = 17

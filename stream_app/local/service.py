@@ -9,7 +9,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import Self
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.local.broker import Broker
 from stream_app.local.child import LOOPBACK, Child, free_port, require_free
 

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
-from stream_app.domain.events import EVENT_FIELDS, Event
+from stream_app.contract.events import EVENT_FIELDS, Event
 from stream_app.streaming.outbox import PRODUCER_SETTINGS, Outbox
 from stream_app.streaming.settings import KafkaSettings
 from stream_app.streaming.topics import admin_client, create_topics, key_hash

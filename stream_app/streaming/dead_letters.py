@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import orjson
 from aiokafka import ConsumerRecord
 
-from stream_app.domain.events import MAX_ID
-from stream_app.domain.verdicts import SCHEMA_VERSION, DeadLetter
+from stream_app.contract.events import MAX_ID
+from stream_app.contract.verdicts import SCHEMA_VERSION, DeadLetter
 from stream_app.streaming.outbox import Record
 from stream_app.streaming.topics import MAX_RECORD_BYTES
 

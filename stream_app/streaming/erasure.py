@@ -4,8 +4,8 @@ from typing import Any
 
 import orjson
 
-from stream_app.domain.events import digest
-from stream_app.domain.verdicts import Erasure
+from stream_app.contract.events import digest
+from stream_app.contract.verdicts import Erasure
 from stream_app.streaming.pipeline import Pipeline
 from stream_app.streaming.state.shard import FORMAT_VERSION, ErasureRow
 from stream_app.streaming.transport.table import Table

@@ -5,7 +5,7 @@ import faulthandler
 from typing import Any
 
 from stream_app.clock import now_ms
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.streaming.pipeline import Pipeline
 from stream_app.streaming.state.shard import FORMAT_VERSION, LayoutRow, Shard
 from stream_app.streaming.transport.table import Table

@@ -10,7 +10,7 @@ from prometheus_client import (
     ProcessCollector,
 )
 
-from stream_app.domain.verdicts import Action
+from stream_app.contract.verdicts import Action
 
 _SECONDS = (0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.1, 0.25, 0.5, 1, 5, 30, 300)
 

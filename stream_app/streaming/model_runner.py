@@ -6,10 +6,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from math import inf
 from time import monotonic, monotonic_ns
 
-from stream_app.domain.context import Utterance
-from stream_app.domain.errors import UserError
-from stream_app.domain.events import Event
-from stream_app.domain.verdicts import Verdict
+from stream_app.contract.errors import UserError
+from stream_app.contract.events import Event
+from stream_app.contract.verdicts import Verdict
+from stream_app.moderation.context import Utterance
 
 JudgeFunction = Callable[[Sequence[Utterance], int], list[Verdict]]
 

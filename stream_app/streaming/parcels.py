@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from stream_app.domain.events import Event, match_key
-from stream_app.domain.verdicts import Erasure
+from stream_app.contract.events import Event, match_key
+from stream_app.contract.verdicts import Erasure
 from stream_app.streaming.topics import key_hash
 
 # A parcel closes at either bound, so that it fits a Kafka record even with the longest ids.

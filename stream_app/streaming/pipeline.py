@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import cast
 
-from stream_app.domain.events import Event, digest
+from stream_app.contract.events import Event, digest
 from stream_app.streaming.dead_letters import Source, dead_letter, readable_ids
 from stream_app.streaming.metrics import Metrics
 from stream_app.streaming.outbox import Outbox

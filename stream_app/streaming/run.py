@@ -10,9 +10,9 @@ from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from stream_app.domain.errors import UserError
-from stream_app.domain.propensity import HOUR_MS
-from stream_app.domain.worker import Worker
+from stream_app.contract.errors import UserError
+from stream_app.contract.propensity import HOUR_MS
+from stream_app.contract.worker import Worker
 from stream_app.streaming.agents.admit import AdmitAgent
 from stream_app.streaming.agents.count import CountAgent
 from stream_app.streaming.agents.judge import JudgeAgent

@@ -12,11 +12,10 @@ from aiokafka.errors import KafkaError
 from prometheus_client import generate_latest
 
 from stream_app.clock import now_ms
-from stream_app.domain.context import Line, admit
-from stream_app.domain.events import Event, digest
-from stream_app.domain.propensity import Propensity, propensity_of, window
-from stream_app.domain.verdicts import SCHEMA_VERSION, Correction, Erasure, Verdict
-from stream_app.domain.worker import (
+from stream_app.contract.events import Event, digest
+from stream_app.contract.propensity import Propensity, propensity_of, window
+from stream_app.contract.verdicts import SCHEMA_VERSION, Correction, Erasure, Verdict
+from stream_app.contract.worker import (
     Case,
     JudgingError,
     ReviewState,
@@ -24,6 +23,7 @@ from stream_app.domain.worker import (
     UnavailableError,
     UnknownMessageError,
 )
+from stream_app.moderation.context import Line, admit
 from stream_app.streaming.agents.count import key_of
 from stream_app.streaming.agents.judge import JudgeAgent
 from stream_app.streaming.model_runner import LinesFailedError, ModelRunner

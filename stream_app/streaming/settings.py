@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from stream_app.domain.errors import UserError
-from stream_app.domain.worker import TableName
+from stream_app.contract.errors import UserError
+from stream_app.contract.worker import TableName
 
 DEFAULT_PARTITIONS = 8
 _NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9._-]{0,199}")

@@ -12,7 +12,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.partitioner import murmur2
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.streaming.settings import DEFAULT_PARTITIONS, KafkaSettings, WorkerSettings
 
 log = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from stream_app.domain.context import Line, Utterance, admit
-from stream_app.domain.errors import UserError
-from stream_app.domain.events import Event, parse_event
+from stream_app.contract.errors import UserError
+from stream_app.contract.events import Event, parse_event
+from stream_app.moderation.context import Line, Utterance, admit
 
 # Match clocks count from here. They can be negative, before the game starts.
 _START_MS = 1_700_000_000_000

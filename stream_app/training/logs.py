@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from stream_app.domain.errors import UserError
-from stream_app.offline.chatlog import BadRow, LogOptions, Row, read_log
+from stream_app.chatlogs.chatlog import BadRow, LogOptions, Row, read_log
+from stream_app.contract.errors import UserError
 from stream_app.training.recipes import Run
 
 # Only the order of lines and the time between them matter, so match clocks can start anywhere.

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ValidationError
 
-from stream_app.domain.errors import UserError, describe
+from stream_app.contract.errors import UserError, describe
 from stream_app.inference.bundle import MODELS, check_destination
 from stream_app.inference.extras import train_extra
 
 if TYPE_CHECKING:
-    from stream_app.offline.chatlog import LogOptions
+    from stream_app.chatlogs.chatlog import LogOptions
 
 RECIPES = MODELS / "recipes"
 

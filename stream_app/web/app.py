@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from aiohttp import web
 
-from stream_app.domain.worker import Worker
+from stream_app.contract.worker import Worker
 from stream_app.web.call import Call, peer_session
 from stream_app.web.guard import Guard, add_protective_headers
 from stream_app.web.inputs import MAX_BODY

@@ -17,8 +17,8 @@ import orjson
 from aiohttp import web
 from yarl import URL
 
-from stream_app.domain.errors import UserError
-from stream_app.domain.worker import TableName, UnavailableError, Worker
+from stream_app.contract.errors import UserError
+from stream_app.contract.worker import TableName, UnavailableError, Worker
 from stream_app.web.replies import RefusedError, reason_of
 
 T = TypeVar("T")

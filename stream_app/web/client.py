@@ -14,8 +14,8 @@ from urllib.parse import urlencode
 import orjson
 from yarl import URL
 
-from stream_app.domain.errors import UserError
-from stream_app.domain.worker import UnavailableError
+from stream_app.contract.errors import UserError
+from stream_app.contract.worker import UnavailableError
 from stream_app.web.replies import reason_of
 
 _CONNECT_S = 5

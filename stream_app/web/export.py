@@ -6,9 +6,9 @@ from typing import Literal
 
 from aiohttp import web
 
-from stream_app.domain.errors import UserError
-from stream_app.domain.escaping import json_lines
-from stream_app.domain.exports import BROKEN, csv_header, propensity_csv
+from stream_app.contract.errors import UserError
+from stream_app.ledger.exports import BROKEN, csv_header, propensity_csv
+from stream_app.text.escaping import json_lines
 from stream_app.web.call import Call
 from stream_app.web.replies import log
 from stream_app.web.scan import scan

@@ -6,13 +6,13 @@ from urllib.parse import quote
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
 from stream_app.clock import now_ms
-from stream_app.domain.context import KEPT_LINES
-from stream_app.domain.errors import UserError
-from stream_app.domain.events import MAX_TEXT, Id, OptionalId, Time
-from stream_app.domain.exports import rfc_3339
-from stream_app.domain.propensity import HOUR_MS, KEPT_WEEKS, MIN_MESSAGES, WEEK_HOURS, window
-from stream_app.domain.reports import OFFENCES
-from stream_app.domain.worker import ReviewState
+from stream_app.contract.errors import UserError
+from stream_app.contract.events import MAX_TEXT, Id, OptionalId, Time
+from stream_app.contract.propensity import HOUR_MS, KEPT_WEEKS, MIN_MESSAGES, WEEK_HOURS, window
+from stream_app.contract.worker import ReviewState
+from stream_app.ledger.exports import rfc_3339
+from stream_app.ledger.reports import OFFENCES
+from stream_app.moderation.context import KEPT_LINES
 
 # The longest event, with every character escaped as a surrogate pair, takes 139 kB.
 MAX_BODY = 256 * 1024

@@ -9,7 +9,7 @@ from aiohttp import web
 from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 
-from stream_app.domain.events import MAX_ID
+from stream_app.contract.events import MAX_ID
 from stream_app.web.export import MEDIA_TYPES
 from stream_app.web.inputs import MAX_BODY
 from stream_app.web.replies import Failure

@@ -9,8 +9,8 @@ from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 from typing_extensions import TypedDict
 
-from stream_app.domain.errors import UserError, describe
-from stream_app.domain.worker import JudgingError, UnavailableError, UnknownMessageError
+from stream_app.contract.errors import UserError, describe
+from stream_app.contract.worker import JudgingError, UnavailableError, UnknownMessageError
 
 log = logging.getLogger(__name__)
 

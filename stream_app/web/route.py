@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from aiohttp import web
 from pydantic import TypeAdapter
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.web.call import Call, within
 from stream_app.web.inputs import MAX_BODY, PlayerQuery
 from stream_app.web.replies import RefusedError, reply

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from aiohttp import web
 
-from stream_app.domain.propensity import Propensity
+from stream_app.contract.propensity import Propensity
 from stream_app.web.call import Call
 
 # A verdict takes many turns of the event loop, so merely yielding would put a run before each.

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
-from stream_app.domain.errors import UserError
-from stream_app.domain.worker import Worker
+from stream_app.contract.errors import UserError
+from stream_app.contract.worker import Worker
 from stream_app.web.app import create_app
 from stream_app.web.settings import WebSettings
 

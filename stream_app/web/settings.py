@@ -9,7 +9,7 @@ from typing import Literal
 
 from yarl import URL
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 
 Scope = Literal["moderate", "read", "correct"]
 

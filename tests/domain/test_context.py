@@ -1,5 +1,5 @@
-from stream_app.domain.context import CONTEXT_LINES, HORIZON_MS, KEPT_LINES, admit
-from stream_app.domain.events import Event
+from stream_app.contract.events import Event
+from stream_app.moderation.context import CONTEXT_LINES, HORIZON_MS, KEPT_LINES, admit
 
 NOW = 1_767_225_600_000
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_app.domain.events import (
+from stream_app.contract.events import (
     MAX_ID,
     MAX_TEXT,
     Event,

@@ -1,10 +1,10 @@
 import pytest
 from pydantic import TypeAdapter
 
-from stream_app.domain.judging import Judge
-from stream_app.domain.scripts import Scripts
-from stream_app.domain.verdicts import Verdict
-from stream_app.inference.policies import load_policy
+from stream_app.contract.verdicts import Verdict
+from stream_app.moderation.policies import load_policy
+from stream_app.policy.decision import Judge
+from stream_app.text.scripts import Scripts
 from tests.support.judging import PhraseScorer, conversation
 
 PHRASES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from stream_app.domain.propensity import HOUR_MS, Counts, lower_bound, propensity_of, window
+from stream_app.contract.propensity import HOUR_MS, Counts, lower_bound, propensity_of, window
 
 
 @pytest.mark.parametrize(

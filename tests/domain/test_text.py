@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_app.domain.lexicon import category_of
-from stream_app.domain.text import normalise, split, words
+from stream_app.text.lexicon import category_of
+from stream_app.text.normalising import normalise, split, words
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.inference.batching import by_length
 from stream_app.inference.bundle import extend_bundle, load_bundle, write_bundle
 from stream_app.inference.scorers import load_scorer

@@ -6,8 +6,7 @@ import psutil
 import pytest
 import torch
 
-from stream_app.domain.context import Utterance
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.inference.bundle import load_bundle
 from stream_app.inference.conversation import reader
 from stream_app.inference.conversation.cache import Cache
@@ -18,6 +17,7 @@ from stream_app.inference.conversation.scorer import ConversationScorer
 from stream_app.inference.conversation.torch_backend import TorchBackend
 from stream_app.inference.scorers import load_scorer
 from stream_app.inference.torch_device import one_ahead
+from stream_app.moderation.context import Utterance
 from stream_app.training.conversation.grammar import WRITTEN, Grammar
 from stream_app.training.conversation.probes import said
 from tests.support.made_up_chat import conversation

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from stream_app.domain.errors import UserError
-from stream_app.inference.policies import SHIPPED, load_policy
+from stream_app.contract.errors import UserError
+from stream_app.moderation.policies import SHIPPED, load_policy
 
 
 @pytest.fixture

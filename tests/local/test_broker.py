@@ -4,7 +4,7 @@ from ipaddress import ip_address
 import psutil
 import pytest
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.local.broker import Broker
 from stream_app.local.child import free_port
 from tests.support.cluster import Deployment, event

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_app.domain.errors import UserError
-from stream_app.offline.chatlog import BadRow, LogOptions, Row, read_log
-from stream_app.offline.columns import parse_column
-from stream_app.offline.lines import MAX_LINE
+from stream_app.chatlogs.chatlog import BadRow, LogOptions, Row, read_log
+from stream_app.chatlogs.columns import parse_column
+from stream_app.chatlogs.lines import MAX_LINE
+from stream_app.contract.errors import UserError
 
 START = 1_772_618_400_000  # 2026-03-04 10:00 UTC
 HEADER = ["match_id", "player_id", "sent_at", "text"]

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from stream_app.domain.judging import Judge
-from stream_app.domain.scripts import Scripts
-from stream_app.inference.policies import load_policy
-from stream_app.offline.evaluation.metrics import Curve, Sample
-from stream_app.offline.evaluation.report import build_report
-from stream_app.offline.labelled import Example
+from stream_app.chatlogs.labelled import Example
+from stream_app.evaluation.metrics import Curve, Sample
+from stream_app.evaluation.report import build_report
+from stream_app.moderation.policies import load_policy
+from stream_app.policy.decision import Judge
+from stream_app.text.scripts import Scripts
 from tests.support.judging import PhraseScorer, conversation
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from stream_app.domain.errors import UserError
-from stream_app.offline.chatlog import LogOptions
-from stream_app.offline.labelled import read_labelled
+from stream_app.chatlogs.chatlog import LogOptions
+from stream_app.chatlogs.labelled import read_labelled
+from stream_app.contract.errors import UserError
 
 HEADER = "message_id,match_id,player_id,sent_at,text,label\n"
 

@@ -1,7 +1,7 @@
 import random
 
-from stream_app.domain.events import Event
-from stream_app.offline.moderation import contexts, utterances
+from stream_app.chatlogs.contexts import contexts, utterances
+from stream_app.contract.events import Event
 
 
 def event(message_id, match_id="m", sent_at=0, **fields):

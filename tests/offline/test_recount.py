@@ -1,5 +1,5 @@
-from stream_app.domain.propensity import HOUR_MS
-from stream_app.offline.recount import Recount
+from stream_app.contract.propensity import HOUR_MS
+from stream_app.ledger.recount import Recount
 from tests.support.memory_worker import verdict
 
 NOW = 1_800_000_000_000 + HOUR_MS // 2

@@ -1,6 +1,6 @@
 import pytest
 
-from stream_app.domain.events import Event
+from stream_app.contract.events import Event
 from stream_app.offline import replay
 
 THEN, NOW = 1_600_000_000_000, 1_772_618_400_000

@@ -1,7 +1,7 @@
 import pytest
 
-from stream_app.domain.errors import UserError
-from stream_app.offline.times import TimeReader
+from stream_app.chatlogs.times import TimeReader
+from stream_app.contract.errors import UserError
 
 MOMENT = 1_773_482_405_000  # 2026-03-14 10:00:05 UTC
 

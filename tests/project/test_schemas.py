@@ -5,7 +5,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from schemas.generate import documents
-from stream_app.domain.events import InvalidEventError, parse_event
+from stream_app.contract.events import InvalidEventError, parse_event
 from stream_app.local.service import SAMPLE
 from tests.support.commands import records, run
 

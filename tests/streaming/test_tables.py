@@ -7,10 +7,10 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_app.domain.context import Line
-from stream_app.domain.events import digest, match_key
-from stream_app.domain.propensity import HOUR_MS, KEPT_WEEKS, WEEK_HOURS, propensity_of, window
-from stream_app.offline.recount import Recount
+from stream_app.contract.events import digest, match_key
+from stream_app.contract.propensity import HOUR_MS, KEPT_WEEKS, WEEK_HOURS, propensity_of, window
+from stream_app.ledger.recount import Recount
+from stream_app.moderation.context import Line
 from stream_app.streaming.agents.count import count_correction, count_verdict
 from stream_app.streaming.parcels import unpack
 from stream_app.streaming.state.contexts import ContextShard, LineRow

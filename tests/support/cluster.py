@@ -17,8 +17,8 @@ import confluent_kafka as ck
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from stream_app.clock import now_ms
+from stream_app.ledger.recount import Recount
 from stream_app.local.child import Child, free_port
-from stream_app.offline.recount import Recount
 
 ROOT = Path(__file__).parents[2]
 COUNTS = ("messages", "toxic_messages", "unassessed", "categories")

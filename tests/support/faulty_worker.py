@@ -16,7 +16,7 @@ from aiokafka.errors import RequestTimedOutError
 from aiokafka.protocol.produce import ProduceRequest
 
 from stream_app.cli.main import main
-from stream_app.inference.moderator import Moderator
+from stream_app.moderation.moderator import Moderator
 from stream_app.streaming.outbox import Outbox
 from stream_app.streaming.transport.consumer import Consumer
 from stream_app.streaming.transport.pacer import Pacer

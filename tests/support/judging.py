@@ -1,9 +1,9 @@
 """Judging short conversations, with the shipped model or with scores that a test sets."""
 
-from stream_app.domain.context import admit
-from stream_app.domain.events import Event
-from stream_app.domain.scores import CATEGORIES, Score
-from stream_app.domain.text import normalise
+from stream_app.contract.events import Event
+from stream_app.contract.scores import CATEGORIES, Score
+from stream_app.moderation.context import admit
+from stream_app.text.normalising import normalise
 
 
 def conversation(text, before=(), **fields):

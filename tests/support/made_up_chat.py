@@ -6,8 +6,8 @@ import random
 from click.testing import CliRunner
 
 from stream_app.cli.main import main
-from stream_app.domain.context import admit
-from stream_app.domain.events import Event
+from stream_app.contract.events import Event
+from stream_app.moderation.context import admit
 
 CLEAN = ["push mid now", "nice one", "ward the river", "good luck", "back to base", "иду на мид"]
 TOXIC = ["you noob", "useless noob", "what a noob"]

@@ -10,10 +10,10 @@ from yarl import URL
 
 from stream_app.cli.main import main
 from stream_app.clock import now_ms
-from stream_app.domain.events import message_digest
-from stream_app.domain.worker import UnavailableError, UnknownMessageError
+from stream_app.contract.events import message_digest
+from stream_app.contract.worker import UnavailableError, UnknownMessageError
+from stream_app.ledger.recount import Recount
 from stream_app.local.child import free_port
-from stream_app.offline.recount import Recount
 from stream_app.web.server import serving
 from stream_app.web.settings import WebSettings
 

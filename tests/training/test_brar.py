@@ -6,7 +6,7 @@ import pytest
 import torch
 from gensim.models.fasttext import ft_ngram_hashes
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.inference.bundle import load_bundle, write_bundle
 from stream_app.inference.tagger import Tagger, load_tagger
 from stream_app.inference.tagger_words import TAGS, ngram_rows, word_key

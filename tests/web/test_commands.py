@@ -13,12 +13,12 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from stream_app.chatlogs.chatlog import LogOptions
+from stream_app.chatlogs.labelled import read_labelled
 from stream_app.clock import now_ms
-from stream_app.domain.context import Line, admit
-from stream_app.domain.events import Event
+from stream_app.contract.events import Event
 from stream_app.local.child import free_port
-from stream_app.offline.chatlog import LogOptions
-from stream_app.offline.labelled import read_labelled
+from stream_app.moderation.context import Line, admit
 from stream_app.web.inputs import WEEK_MS
 from stream_app.web.routes import players
 from tests.support.memory_worker import HOSTILE_IDS, history, verdict

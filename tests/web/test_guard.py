@@ -3,7 +3,7 @@ import logging
 
 import pytest
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.web.routes import ROUTES
 from stream_app.web.server import serving
 from stream_app.web.settings import WebSettings

@@ -6,8 +6,8 @@ import json
 import aiohttp
 import pytest
 
-from stream_app.domain.exports import BROKEN
-from stream_app.domain.worker import UnavailableError
+from stream_app.contract.worker import UnavailableError
+from stream_app.ledger.exports import BROKEN
 from tests.support.memory_worker import history, verdict
 
 REPORTS = [

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from stream_app.clock import now_ms
-from stream_app.domain.worker import JudgingError
+from stream_app.contract.worker import JudgingError
 from stream_app.local.child import free_port
 from stream_app.web.inputs import MAX_BODY, WEEK_MS, player_path
 from stream_app.web.openapi import openapi

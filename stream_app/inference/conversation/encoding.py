@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-from stream_app.domain.context import Line, Utterance
-from stream_app.domain.events import Event
-from stream_app.domain.text import normalise, split
+from stream_app.contract.events import Event
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.conversation.layout import VOCABULARY, WEIGHTS
+from stream_app.moderation.context import Line, Utterance
+from stream_app.text.normalising import normalise, split
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, PositiveInt
 
-from stream_app.domain.scores import CATEGORIES
+from stream_app.contract.scores import CATEGORIES
 
 FAMILY = "conversation"
 VOCABULARY = "vocabulary.txt"

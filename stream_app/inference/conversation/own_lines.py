@@ -7,12 +7,12 @@ category. So no line of another player can ever make a bystander or a victim gui
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from stream_app.domain.context import Line
-from stream_app.domain.events import Event
-from stream_app.domain.lexicon import NAME_CALLING, category_of
+from stream_app.contract.events import Event
 from stream_app.inference.conversation.encoding import Words
 from stream_app.inference.conversation.layout import OFFENCES
 from stream_app.inference.conversation.reader import Reading
+from stream_app.moderation.context import Line
+from stream_app.text.lexicon import NAME_CALLING, category_of
 
 _LIKELY = 0.5
 _NEGLIGIBLE = 0.15

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.domain.scores import Score
+from stream_app.contract.scores import Score
 from stream_app.inference.batching import by_length
 from stream_app.inference.conversation.backend import Backend, LineInputs
 from stream_app.inference.conversation.cache import Cache

@@ -6,7 +6,7 @@ from heapq import merge
 
 from aiokafka import ConsumerRecord
 
-from stream_app.domain.events import Event, InvalidEventError, parse_event
+from stream_app.contract.events import Event, InvalidEventError, parse_event
 from stream_app.streaming.dead_letters import Source
 from stream_app.streaming.outbox import Outbox
 from stream_app.streaming.parcels import PARCEL_EVENTS, PARCEL_TEXT, match_partition, pack

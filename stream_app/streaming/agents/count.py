@@ -5,10 +5,10 @@ from typing import Any
 
 import orjson
 
-from stream_app.domain.errors import UserError
-from stream_app.domain.events import digest, message_digest
-from stream_app.domain.propensity import HOUR_MS, KEPT_WEEKS, WEEK_HOURS, counted_at, is_erased
-from stream_app.domain.verdicts import SCHEMA_VERSION, Correction, Verdict
+from stream_app.contract.errors import UserError
+from stream_app.contract.events import digest, message_digest
+from stream_app.contract.propensity import HOUR_MS, KEPT_WEEKS, WEEK_HOURS, counted_at, is_erased
+from stream_app.contract.verdicts import SCHEMA_VERSION, Correction, Verdict
 from stream_app.streaming.dead_letters import Source
 from stream_app.streaming.erasure import erase_from
 from stream_app.streaming.outbox import Outbox

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from msgspec.json import encode
 
 from stream_app.clock import now_ms
-from stream_app.domain.context import Utterance, admit
-from stream_app.domain.events import Event, digest, match_key, message_digest
-from stream_app.domain.verdicts import Verdict
-from stream_app.domain.worker import JudgingError
+from stream_app.contract.events import Event, digest, match_key, message_digest
+from stream_app.contract.verdicts import Verdict
+from stream_app.contract.worker import JudgingError
+from stream_app.moderation.context import Utterance, admit
 from stream_app.streaming.dead_letters import Source
 from stream_app.streaming.erasure import erase
 from stream_app.streaming.model_runner import LinesFailedError, ModelRunner

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from stream_app.domain.context import KEPT_LINES, Line
-from stream_app.domain.propensity import is_erased
+from stream_app.contract.propensity import is_erased
+from stream_app.moderation.context import KEPT_LINES, Line
 from stream_app.streaming.state.shard import Changes, Entries, Shard, Update
 
 

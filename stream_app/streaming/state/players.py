@@ -12,10 +12,10 @@ from typing import Any, NamedTuple, get_args
 import msgspec
 import orjson
 
-from stream_app.domain.events import digest
-from stream_app.domain.propensity import HOUR_MS, Counts, is_erased
-from stream_app.domain.verdicts import Correction, Verdict
-from stream_app.domain.worker import Case, ReviewState
+from stream_app.contract.events import digest
+from stream_app.contract.propensity import HOUR_MS, Counts, is_erased
+from stream_app.contract.verdicts import Correction, Verdict
+from stream_app.contract.worker import Case, ReviewState
 from stream_app.streaming.state.shard import Changes, Entries, Shard, Update
 
 _HOURS = b"~hours/"

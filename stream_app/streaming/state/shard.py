@@ -15,7 +15,7 @@ import msgspec
 import orjson
 from rocksdict import BlockBasedOptions, Cache, DBCompressionType, Options, Rdict, WriteBatch
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 
 FORMAT_VERSION = 1
 # Rows read, deleted or swept in one step, so that no step holds up the loop.

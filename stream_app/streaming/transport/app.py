@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import faust
 from faust.transport.drivers import aiokafka as driver
 
-from stream_app.domain.errors import UserError
-from stream_app.domain.worker import TableName
+from stream_app.contract.errors import UserError
+from stream_app.contract.worker import TableName
 from stream_app.streaming.settings import KafkaSettings
 from stream_app.streaming.state.shard import Shard
 from stream_app.streaming.transport.assignor import Assignor

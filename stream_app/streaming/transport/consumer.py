@@ -20,7 +20,7 @@ from faust.transport import consumer as base
 from faust.types import TP, ConsumerMessage
 from mode.utils.futures import notify
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.streaming.outbox import Delivery
 from stream_app.streaming.transport.fatal import die
 from stream_app.streaming.transport.inbox import Batch, Inbox

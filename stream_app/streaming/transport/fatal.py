@@ -7,7 +7,7 @@ import logging
 import os
 from typing import NoReturn
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 
 log = logging.getLogger(__name__)
 

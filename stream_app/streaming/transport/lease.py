@@ -8,7 +8,7 @@ import asyncio
 from time import monotonic
 from typing import Any
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.streaming.transport.fatal import die
 
 # Faust's 60 s would be the time to take over. Stock brokers refuse a session under 6 s.

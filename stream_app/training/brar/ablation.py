@@ -5,7 +5,7 @@ from typing import cast
 
 from pydantic import PositiveInt
 
-from stream_app.domain.verdicts import Tag
+from stream_app.contract.verdicts import Tag
 from stream_app.inference.tagger import Tagger
 from stream_app.inference.tagger_words import TAGS, tagged_words
 from stream_app.training.brar.fitting import fit

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from stream_app.domain.errors import UserError
-from stream_app.domain.events import match_key
-from stream_app.domain.verdicts import Tag
+from stream_app.contract.errors import UserError
+from stream_app.contract.events import match_key
+from stream_app.contract.verdicts import Tag
 from stream_app.inference.tagger_words import TAGS, tagged_words
 from stream_app.training.corpora import is_dev, read_rows
 from stream_app.training.logs import whole_log

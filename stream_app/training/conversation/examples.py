@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from stream_app.domain.lexicon import NAME_CALLING, category_of
 from stream_app.inference.conversation.encoding import Words, words_of
 from stream_app.inference.conversation.layout import ASSESSED, GAMES, LIKENESSES, OFFENCES
+from stream_app.text.lexicon import NAME_CALLING, category_of
 from stream_app.training.corpora import ChatLine
 
 Labels = dict[str, float]

@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
-from stream_app.domain.errors import UserError
+from stream_app.chatlogs.chatlog import LogOptions
+from stream_app.chatlogs.labelled import Example as LoggedLine
+from stream_app.chatlogs.labelled import read_labelled
+from stream_app.contract.errors import UserError
+from stream_app.evaluation.metrics import Curve
 from stream_app.inference.bundle import Bundle, load_bundle
 from stream_app.inference.conversation.encoding import words_of
 from stream_app.inference.conversation.layout import ASSESSED, EXPERTS, FAMILY, HEADS, OFFENCES
 from stream_app.inference.scorers import load_scorer
-from stream_app.offline.chatlog import LogOptions
-from stream_app.offline.evaluation.metrics import Curve
-from stream_app.offline.labelled import Example as LoggedLine
-from stream_app.offline.labelled import read_labelled
 from stream_app.training.conversation.context_fitting import (
     ContextFitting,
     Judged,

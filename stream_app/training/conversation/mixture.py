@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import Field, NonNegativeInt
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.inference.conversation.encoding import Words, words_of
 from stream_app.inference.conversation.layout import ASSESSED
 from stream_app.inference.conversation.own_lines import unfinished

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from transformers import AutoTokenizer
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.inference.batching import by_length
 from stream_app.inference.proactive_torch import quieten
 from stream_app.training.loop import mixed_precision

@@ -3,8 +3,8 @@
 import random
 from itertools import pairwise
 
-from stream_app.domain.context import Utterance, line_of
-from stream_app.domain.events import Event
+from stream_app.contract.events import Event
+from stream_app.moderation.context import Utterance, line_of
 from stream_app.training.conversation.grammar import WRITTEN, Grammar
 
 # Each group as a plural, as a singular and as an adjective.

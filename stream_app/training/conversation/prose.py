@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from stream_app.domain.lexicon import NAME_CALLING, category_of
 from stream_app.inference.conversation.encoding import Words, words_of
+from stream_app.text.lexicon import NAME_CALLING, category_of
 from stream_app.training.conversation.examples import (
     Example,
     guessed_categories,

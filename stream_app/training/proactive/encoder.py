@@ -5,7 +5,7 @@ from typing import Any
 import torch
 import transformers
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.inference.proactive_encoding import ADDED_TOKENS, ContextEncoder, Layout
 from stream_app.inference.proactive_torch import quieten
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.inference.onnx_session import open_session
 from stream_app.inference.proactive import padded
 from stream_app.inference.proactive_torch import forward_of, model_inputs

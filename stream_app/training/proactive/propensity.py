@@ -9,7 +9,7 @@ from pydantic import Field, PositiveInt
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold
 
-from stream_app.domain.errors import UserError
+from stream_app.contract.errors import UserError
 from stream_app.inference.bundle import load_bundle
 from stream_app.inference.proactive import Floats
 from stream_app.inference.scorers import load_scorer

@@ -6,8 +6,8 @@ from itertools import chain
 from typing_extensions import TypedDict
 
 from stream_app.clock import now_ms
-from stream_app.domain.verdicts import SCHEMA_VERSION, Correction
-from stream_app.domain.worker import Case
+from stream_app.contract.verdicts import SCHEMA_VERSION, Correction
+from stream_app.contract.worker import Case
 from stream_app.web.call import Call
 from stream_app.web.inputs import CasesQuery, CorrectionRequest
 

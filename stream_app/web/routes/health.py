@@ -5,7 +5,7 @@ from typing import Literal
 from aiohttp import web
 from typing_extensions import TypedDict
 
-from stream_app.domain.worker import UnavailableError
+from stream_app.contract.worker import UnavailableError
 from stream_app.web.call import Call
 
 

@@ -3,8 +3,8 @@
 from typing_extensions import TypedDict
 
 from stream_app.clock import now_ms
-from stream_app.domain.events import Event
-from stream_app.domain.verdicts import Verdict
+from stream_app.contract.events import Event
+from stream_app.contract.verdicts import Verdict
 from stream_app.web.call import Call, within
 from stream_app.web.inputs import Trial
 

@@ -11,8 +11,8 @@ from typing_extensions import TypedDict
 from yarl import URL
 
 from stream_app.clock import now_ms
-from stream_app.domain.propensity import KEPT_WEEKS, Propensity
-from stream_app.domain.worker import TableName, UnavailableError
+from stream_app.contract.propensity import KEPT_WEEKS, Propensity
+from stream_app.contract.worker import TableName, UnavailableError
 from stream_app.web.call import Call
 from stream_app.web.inputs import WEEK_MS, ErasureQuery, PlayerQuery, WeekQuery, player_path
 from stream_app.web.replies import RefusedError, reply

@@ -7,9 +7,9 @@ from typing import Protocol, TypeVar
 from aiohttp import web
 
 from stream_app.clock import now_ms
-from stream_app.domain.errors import UserError
-from stream_app.domain.propensity import MIN_MESSAGES, Propensity
-from stream_app.domain.reports import Ranker, Ranking, Summariser, Summary
+from stream_app.contract.errors import UserError
+from stream_app.contract.propensity import MIN_MESSAGES, Propensity
+from stream_app.ledger.reports import Ranker, Ranking, Summariser, Summary
 from stream_app.web.call import Call
 from stream_app.web.export import export
 from stream_app.web.inputs import RankingQuery, SummaryQuery

@@ -1,0 +1,1 @@
+"""Reading chat logs and verdict files, and judging a log without a broker."""

@@ -1,0 +1,1 @@
+"""The records that users and packages exchange. Pure: no clock and no I/O."""

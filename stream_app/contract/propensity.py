@@ -1,0 +1,94 @@
+"""A player's share of toxic messages over a rolling week."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from math import sqrt
+
+from typing_extensions import TypedDict
+
+from stream_app.contract.verdicts import Verdict
+
+HOUR_MS = 3_600_000
+WEEK_HOURS = 7 * 24
+KEPT_WEEKS = 5
+MIN_MESSAGES = 20
+# A stamp further ahead than any time zone explains comes from a wrong clock.
+_CLOCK_SLACK_MS = 24 * HOUR_MS
+_Z = 1.959963984540054
+
+
+class Propensity(TypedDict):
+    """A player's counts over the 168 whole hours that end with the hour of `until`."""
+
+    player_id: str
+    messages: int
+    toxic_messages: int
+    propensity: float | None
+    lower_bound: float | None
+    unassessed: int
+    # Toxic messages by category. One message can count under several.
+    categories: dict[str, int]
+    until: int
+    as_of: int
+
+
+@dataclass(slots=True)
+class Counts:
+    """`messages` are the assessed ones."""
+
+    messages: int = 0
+    toxic_messages: int = 0
+    unassessed: int = 0
+    categories: Counter[str] = field(default_factory=Counter)
+
+    def count(self, *, assessed: bool, toxic: bool, offences: Iterable[str]) -> None:
+        """Add a message as it stands. A corrected message is an assessed one."""
+        if not assessed:
+            self.unassessed += 1
+            return
+        self.messages += 1
+        if toxic:
+            self.toxic_messages += 1
+            self.categories.update(offences)
+
+
+def counted_at(verdict: Verdict) -> int:
+    """When a message counts: when it was sent, unless that is implausibly far ahead."""
+    sent_at, judged_at = verdict["sent_at"], verdict["judged_at"]
+    return judged_at if sent_at > judged_at + _CLOCK_SLACK_MS else sent_at
+
+
+def window(until: int) -> range:
+    """The hours, counted from the epoch, of the week up to `until`."""
+    last = until // HOUR_MS
+    return range(last - WEEK_HOURS + 1, last + 1)
+
+
+def is_erased(sent_at: int, judged_at: int, erased_at: int) -> bool:
+    """Whether an erasure covers a message. `judged_at` covers a stamp that ran ahead."""
+    return min(sent_at, judged_at) <= erased_at
+
+
+def lower_bound(toxic_messages: int, messages: int) -> float:
+    """The lower end of Wilson's 95% interval."""
+    if toxic_messages == 0:
+        return 0.0
+    share = toxic_messages / messages
+    spread = _Z * sqrt(share * (1 - share) / messages + (_Z / (2 * messages)) ** 2)
+    return (share + _Z**2 / (2 * messages) - spread) / (1 + _Z**2 / messages)
+
+
+def propensity_of(player_id: str, counts: Counts, until: int, as_of: int) -> Propensity:
+    messages, toxic = counts.messages, counts.toxic_messages
+    return {
+        "player_id": player_id,
+        "messages": messages,
+        "toxic_messages": toxic,
+        "propensity": toxic / messages if messages else None,
+        "lower_bound": lower_bound(toxic, messages) if messages else None,
+        "unassessed": counts.unassessed,
+        "categories": dict(counts.categories),
+        "until": until,
+        "as_of": as_of,
+    }

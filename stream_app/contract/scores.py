@@ -1,0 +1,23 @@
+"""What a model says of an utterance, before any policy."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from stream_app.moderation.context import Utterance
+
+CATEGORIES = ("insult", "taunt", "profanity", "hate", "threat", "self_harm_incitement", "sexual")
+
+
+class Score(NamedTuple):
+    """Probabilities. A category that the model does not assess is absent."""
+
+    toxicity: float
+    categories: Mapping[str, float]
+    # The same line without its context. None when the model cannot give that cheaply.
+    alone: "Score | None" = None
+
+
+class Scorer(Protocol):
+    def score(self, utterances: Sequence[Utterance]) -> list[Score]:
+        """One score each, in order. A score never depends on what it is batched with."""
+        ...

@@ -1,1 +1,0 @@
-"""The rules of the product. Pure: no clock and no I/O."""

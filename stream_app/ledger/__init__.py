@@ -1,0 +1,1 @@
+"""The role that counts verdicts, and keeps players' cases."""

@@ -1,0 +1,1 @@
+"""From events to verdicts: the context rules, and a model with its policy."""

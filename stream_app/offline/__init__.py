@@ -1,1 +1,0 @@
-"""Chat-log reading, brokerless moderation and evaluation."""

@@ -1,1 +1,0 @@
-"""The worker: topics, tables and agents on Faust."""

@@ -1,1 +1,0 @@
-"""What the tables store, and the local indexes derived from it."""

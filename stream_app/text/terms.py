@@ -1,0 +1,61 @@
+"""Finding a studio's own terms in a line: whole words, phrases and emoji, under any disguise."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import regex
+
+from stream_app.text.normalising import Word, normalise, split, words
+from stream_app.text.spelling import is_disguised, skeleton
+
+Term = tuple[str, ...]
+Span = tuple[int, int]
+
+SKIN_TONES = frozenset("🏻🏼🏽🏾🏿")
+_GRAPHEME = regex.compile(r"\X")
+
+
+def term_of(text: str) -> Term:
+    return tuple(
+        word for word in split(normalise(text).replace("ё", "е")) if word not in SKIN_TONES
+    )
+
+
+class Terms:
+    def __init__(self, terms: Iterable[Term]) -> None:
+        # By the first word's skeleton, the longest term first.
+        self._terms: dict[str, list[Term]] = defaultdict(list)
+        for term in sorted(terms, key=len, reverse=True):
+            self._terms[skeleton(term[0])].append(term)
+
+    def __bool__(self) -> bool:
+        return bool(self._terms)
+
+    def find(self, text: str) -> list[Span]:
+        """Where terms stand in `text`, in order and without overlap."""
+        if not self._terms or self._terms.keys().isdisjoint(map(skeleton, split(normalise(text)))):
+            return []
+        line = [word for word in words(text) if word.text not in SKIN_TONES]
+        graphemes = [each.span() for each in _GRAPHEME.finditer(text) for _ in each[0]]
+        found: list[Span] = []
+        for index, first in enumerate(line):
+            for term in self._terms.get(skeleton(first.text), ()):
+                run = line[index : index + len(term)]
+                if len(run) < len(term) or not _spells(text, run, term):
+                    continue
+                start, end = graphemes[first.start][0], graphemes[run[-1].end - 1][1]
+                if found and start < found[-1][1]:
+                    break
+                # 🌈 is not in 🏳️‍🌈.
+                if first.text.isalnum() or set(term_of(text[start:end][:200])) <= set(term):
+                    found.append((start, end))
+                    break
+        return found
+
+
+def _spells(text: str, run: list[Word], term: Term) -> bool:
+    return all(
+        word.text.replace("ё", "е") == wanted
+        or (skeleton(word.text) == skeleton(wanted) and is_disguised(text[word.start : word.end]))
+        for word, wanted in zip(run, term, strict=True)
+    )
