@@ -14,8 +14,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.chat import Fields, multiplied
 from benchmarks.latency import through_http, through_kafka
+from stream_app.kafka.settings import DEFAULT_PARTITIONS
 from stream_app.local.child import Child
-from stream_app.streaming.settings import DEFAULT_PARTITIONS
 from tests.support.cluster import ROOT, Deployment, Worker, eventually
 
 Figures = dict[str, float]

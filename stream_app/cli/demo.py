@@ -27,11 +27,11 @@ from stream_app.contract.errors import UserError
 from stream_app.contract.events import message_digest
 from stream_app.contract.propensity import HOUR_MS, MIN_MESSAGES, counted_at, window
 from stream_app.contract.verdicts import Verdict
+from stream_app.kafka.clients import follow_verdicts
+from stream_app.kafka.settings import KafkaSettings
 from stream_app.local.child import Child, ignore_signals, interrupt_on_signals
 from stream_app.local.service import SAMPLE, LocalService
 from stream_app.moderation.moderator import ModeratorSettings
-from stream_app.streaming.clients import follow_verdicts
-from stream_app.streaming.settings import KafkaSettings
 from stream_app.text.escaping import json_line
 from stream_app.web.client import Client
 

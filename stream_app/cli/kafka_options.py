@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from stream_app.cli.options import option, options
-from stream_app.streaming.settings import KafkaSettings
+from stream_app.kafka.settings import KafkaSettings
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _MECHANISMS = click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], case_sensitive=False)

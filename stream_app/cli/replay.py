@@ -21,8 +21,8 @@ from stream_app.clock import now_ms
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import Event
 from stream_app.contract.propensity import HOUR_MS, window
-from stream_app.streaming.clients import chat_publisher
-from stream_app.streaming.settings import KafkaSettings
+from stream_app.kafka.clients import chat_publisher
+from stream_app.kafka.settings import KafkaSettings
 
 _BATCH = 2048
 _CLOSE_SECONDS = 2

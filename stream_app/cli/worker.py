@@ -12,12 +12,12 @@ from stream_app.cli.kafka_options import kafka_options
 from stream_app.cli.model_options import model_options
 from stream_app.cli.options import option
 from stream_app.cli.web_options import web_options
+from stream_app.kafka.logs import start_logging
+from stream_app.kafka.settings import DEFAULT_PARTITIONS, KafkaSettings, WorkerSettings
 from stream_app.moderation.moderator import ModeratorSettings, load_moderator
-from stream_app.streaming.logs import start_logging
-from stream_app.streaming.run import run_worker
-from stream_app.streaming.settings import DEFAULT_PARTITIONS, KafkaSettings, WorkerSettings
 from stream_app.web.server import serving
 from stream_app.web.settings import WebSettings
+from stream_app.worker.run import run_worker
 
 _POSITIVE = click.FloatRange(min=0, min_open=True)
 

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import pytest
 from faust.assignor import PartitionAssignor
 
-from stream_app.streaming.settings import KafkaSettings
-from stream_app.streaming.transport.app import App
-from stream_app.streaming.transport.assignor import Assignor
+from stream_app.kafka.faust.app import App
+from stream_app.kafka.faust.assignor import Assignor
+from stream_app.kafka.settings import KafkaSettings
 
 KAFKA = KafkaSettings()
 PARTITIONS = 8

@@ -14,7 +14,7 @@ import confluent_kafka as ck
 from confluent_kafka.admin import NewPartitions
 
 from stream_app.clock import now_ms
-from stream_app.streaming.state.players import PlayerShard
+from stream_app.ledger.players import PlayerShard
 from tests.support.cluster import INSULT, POISON, conversation, event, eventually
 
 # Long enough for a wrong commit to have happened: the workers commit every second.

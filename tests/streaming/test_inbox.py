@@ -1,9 +1,9 @@
 from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.consumer.subscription_state import TopicPartitionState
 
-from stream_app.streaming.outbox import Delivery
-from stream_app.streaming.transport.inbox import Inbox
-from stream_app.streaming.transport.partitions import Partitions
+from stream_app.kafka.faust.inbox import Inbox
+from stream_app.kafka.faust.partitions import Partitions
+from stream_app.kafka.outbox import Delivery
 
 
 def records(partition, timestamps, size=100):

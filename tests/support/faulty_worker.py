@@ -16,10 +16,10 @@ from aiokafka.errors import RequestTimedOutError
 from aiokafka.protocol.produce import ProduceRequest
 
 from stream_app.cli.main import main
+from stream_app.kafka.faust.consumer import Consumer
+from stream_app.kafka.faust.pacer import Pacer
+from stream_app.kafka.outbox import Outbox
 from stream_app.moderation.moderator import Moderator
-from stream_app.streaming.outbox import Outbox
-from stream_app.streaming.transport.consumer import Consumer
-from stream_app.streaming.transport.pacer import Pacer
 from tests.support.cluster import POISON
 from tests.support.without_fix import remove_fix
 

@@ -10,9 +10,10 @@ import os
 import subprocess
 import sys
 
-from stream_app.streaming import outbox, pipeline, service, topics
-from stream_app.streaming.state import players, shard
-from stream_app.streaming.transport import app, consumer, inbox, lease, pacer, partitions, table
+from stream_app.kafka import outbox, shard, topics
+from stream_app.kafka.faust import app, consumer, inbox, lease, pacer, partitions, table
+from stream_app.ledger import players
+from stream_app.worker import pipeline, service
 
 FAULTS = {}
 

@@ -13,16 +13,16 @@ from typing import Any
 from stream_app.contract.errors import UserError
 from stream_app.contract.propensity import HOUR_MS
 from stream_app.contract.worker import Worker
-from stream_app.streaming.agents.admit import AdmitAgent
-from stream_app.streaming.agents.count import CountAgent
-from stream_app.streaming.agents.judge import JudgeAgent
-from stream_app.streaming.housekeeping import check_layout, keep_house, watch
-from stream_app.streaming.model_runner import JudgeFunction, ModelRunner
-from stream_app.streaming.pipeline import Pipeline
-from stream_app.streaming.service import Service
-from stream_app.streaming.settings import KafkaSettings, WorkerSettings
-from stream_app.streaming.topics import prepare_topics
-from stream_app.streaming.transport.fatal import die
+from stream_app.judging.admit import AdmitAgent
+from stream_app.judging.judge import JudgeAgent
+from stream_app.judging.model_runner import JudgeFunction, ModelRunner
+from stream_app.kafka.faust.fatal import die
+from stream_app.kafka.housekeeping import check_layout, keep_house, watch
+from stream_app.kafka.settings import KafkaSettings, WorkerSettings
+from stream_app.kafka.topics import prepare_topics
+from stream_app.ledger.count import CountAgent
+from stream_app.worker.pipeline import Pipeline
+from stream_app.worker.service import Service
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from stream_app.contract.events import digest
 from stream_app.contract.propensity import HOUR_MS, Counts, is_erased
 from stream_app.contract.verdicts import Correction, Verdict
 from stream_app.contract.worker import Case, ReviewState
-from stream_app.streaming.state.shard import Changes, Entries, Shard, Update
+from stream_app.kafka.shard import Changes, Entries, Shard, Update
 
 _HOURS = b"~hours/"
 _EVERYONE = "*"

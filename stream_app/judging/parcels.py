@@ -6,7 +6,7 @@ import msgspec
 
 from stream_app.contract.events import Event, match_key
 from stream_app.contract.verdicts import Erasure
-from stream_app.streaming.topics import key_hash
+from stream_app.kafka.topics import key_hash
 
 # A parcel closes at either bound, so that it fits a Kafka record even with the longest ids.
 PARCEL_TEXT = 32 * 1024

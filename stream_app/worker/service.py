@@ -23,16 +23,16 @@ from stream_app.contract.worker import (
     UnavailableError,
     UnknownMessageError,
 )
+from stream_app.judging.judge import JudgeAgent
+from stream_app.judging.model_runner import LinesFailedError, ModelRunner
+from stream_app.judging.parcels import match_partition, pack
+from stream_app.kafka.faust.table import Table
+from stream_app.kafka.outbox import Outbox
+from stream_app.kafka.settings import WorkerSettings
+from stream_app.kafka.shard import Shard
+from stream_app.ledger.count import key_of
 from stream_app.moderation.context import Line, admit
-from stream_app.streaming.agents.count import key_of
-from stream_app.streaming.agents.judge import JudgeAgent
-from stream_app.streaming.model_runner import LinesFailedError, ModelRunner
-from stream_app.streaming.outbox import Outbox
-from stream_app.streaming.parcels import match_partition, pack
-from stream_app.streaming.pipeline import Pipeline
-from stream_app.streaming.settings import WorkerSettings
-from stream_app.streaming.state.shard import Shard
-from stream_app.streaming.transport.table import Table
+from stream_app.worker.pipeline import Pipeline
 
 S = TypeVar("S", bound=Shard)
 

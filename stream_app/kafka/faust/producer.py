@@ -12,7 +12,7 @@ from aiokafka.errors import NodeNotReadyError
 from aiokafka.protocol.produce import ProduceRequest
 from faust.transport.drivers import aiokafka as driver
 
-from stream_app.streaming.outbox import PRODUCER_SETTINGS, Delivery, Destination, Outbox
+from stream_app.kafka.outbox import PRODUCER_SETTINGS, Delivery, Destination, Outbox
 
 
 class Producer(driver.Producer):

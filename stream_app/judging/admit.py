@@ -7,11 +7,11 @@ from heapq import merge
 from aiokafka import ConsumerRecord
 
 from stream_app.contract.events import Event, InvalidEventError, parse_event
-from stream_app.streaming.dead_letters import Source
-from stream_app.streaming.outbox import Outbox
-from stream_app.streaming.parcels import PARCEL_EVENTS, PARCEL_TEXT, match_partition, pack
-from stream_app.streaming.pipeline import Pipeline
-from stream_app.streaming.transport.inbox import Batch
+from stream_app.judging.parcels import PARCEL_EVENTS, PARCEL_TEXT, match_partition, pack
+from stream_app.kafka.dead_letters import Source
+from stream_app.kafka.faust.inbox import Batch
+from stream_app.kafka.outbox import Outbox
+from stream_app.worker.pipeline import Pipeline
 
 _Admitted = tuple[ConsumerRecord, Event]
 

@@ -6,9 +6,9 @@ import orjson
 
 from stream_app.contract.events import digest
 from stream_app.contract.verdicts import Erasure
-from stream_app.streaming.pipeline import Pipeline
-from stream_app.streaming.state.shard import FORMAT_VERSION, ErasureRow
-from stream_app.streaming.transport.table import Table
+from stream_app.kafka.faust.table import Table
+from stream_app.kafka.shard import FORMAT_VERSION, ErasureRow
+from stream_app.worker.pipeline import Pipeline
 
 
 async def erase(pipeline: Pipeline, partition: int, erasure: Erasure) -> None:

@@ -10,8 +10,8 @@ from typing import Any
 from aiokafka import ConsumerRecord, TopicPartition
 
 from stream_app.clock import now_ms
-from stream_app.streaming.outbox import Delivery
-from stream_app.streaming.transport.inbox import Inbox
+from stream_app.kafka.faust.inbox import Inbox
+from stream_app.kafka.outbox import Delivery
 
 
 class Partitions:

@@ -9,11 +9,11 @@ from stream_app.contract.errors import UserError
 from stream_app.contract.events import digest, message_digest
 from stream_app.contract.propensity import HOUR_MS, KEPT_WEEKS, WEEK_HOURS, counted_at, is_erased
 from stream_app.contract.verdicts import SCHEMA_VERSION, Correction, Verdict
-from stream_app.streaming.dead_letters import Source
-from stream_app.streaming.erasure import erase_from
-from stream_app.streaming.outbox import Outbox
-from stream_app.streaming.pipeline import Pipeline
-from stream_app.streaming.state.players import (
+from stream_app.kafka.dead_letters import Source
+from stream_app.kafka.faust.inbox import Batch
+from stream_app.kafka.outbox import Outbox
+from stream_app.kafka.shard import FORMAT_VERSION, Changes
+from stream_app.ledger.players import (
     CaseRow,
     MessageRow,
     PlayerShard,
@@ -21,8 +21,8 @@ from stream_app.streaming.state.players import (
     message_key,
     without_erased,
 )
-from stream_app.streaming.state.shard import FORMAT_VERSION, Changes
-from stream_app.streaming.transport.inbox import Batch
+from stream_app.worker.erasure import erase_from
+from stream_app.worker.pipeline import Pipeline
 
 
 def key_of(record: Verdict | Correction) -> bytes:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from time import monotonic
 from typing import Any
 
-from stream_app.streaming.transport.inbox import Inbox
+from stream_app.kafka.faust.inbox import Inbox
 
 # So that a long batch delays neither other workers' matches nor a backlog's next records.
 _LONGEST_WAIT_SECONDS = 0.025

@@ -4,16 +4,16 @@ from pathlib import Path
 from typing import cast
 
 from stream_app.contract.events import Event, digest
-from stream_app.streaming.dead_letters import Source, dead_letter, readable_ids
-from stream_app.streaming.metrics import Metrics
-from stream_app.streaming.outbox import Outbox
-from stream_app.streaming.settings import KafkaSettings
-from stream_app.streaming.state.contexts import ContextShard
-from stream_app.streaming.state.players import PlayerShard
-from stream_app.streaming.topics import Layout, key_hash
-from stream_app.streaming.transport.app import App
-from stream_app.streaming.transport.consumer import Consumer
-from stream_app.streaming.transport.producer import Producer
+from stream_app.judging.contexts import ContextShard
+from stream_app.kafka.dead_letters import Source, dead_letter, readable_ids
+from stream_app.kafka.faust.app import App
+from stream_app.kafka.faust.consumer import Consumer
+from stream_app.kafka.faust.producer import Producer
+from stream_app.kafka.metrics import Metrics
+from stream_app.kafka.outbox import Outbox
+from stream_app.kafka.settings import KafkaSettings
+from stream_app.kafka.topics import Layout, key_hash
+from stream_app.ledger.players import PlayerShard
 
 
 class Pipeline:

@@ -9,7 +9,7 @@ from time import monotonic
 from typing import Any
 
 from stream_app.contract.errors import UserError
-from stream_app.streaming.transport.fatal import die
+from stream_app.kafka.faust.fatal import die
 
 # Faust's 60 s would be the time to take over. Stock brokers refuse a session under 6 s.
 SESSION_SECONDS = 6

@@ -21,12 +21,12 @@ from faust.types import TP, ConsumerMessage
 from mode.utils.futures import notify
 
 from stream_app.contract.errors import UserError
-from stream_app.streaming.outbox import Delivery
-from stream_app.streaming.transport.fatal import die
-from stream_app.streaming.transport.inbox import Batch, Inbox
-from stream_app.streaming.transport.lease import HEARTBEAT_SECONDS, SESSION_SECONDS, Lease
-from stream_app.streaming.transport.pacer import Pacer
-from stream_app.streaming.transport.partitions import Partitions
+from stream_app.kafka.faust.fatal import die
+from stream_app.kafka.faust.inbox import Batch, Inbox
+from stream_app.kafka.faust.lease import HEARTBEAT_SECONDS, SESSION_SECONDS, Lease
+from stream_app.kafka.faust.pacer import Pacer
+from stream_app.kafka.faust.partitions import Partitions
+from stream_app.kafka.outbox import Delivery
 
 _REBALANCE_SECONDS = 30
 _NO_GENERATION = -1

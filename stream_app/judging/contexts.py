@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stream_app.contract.propensity import is_erased
+from stream_app.kafka.shard import Changes, Entries, Shard, Update
 from stream_app.moderation.context import KEPT_LINES, Line
-from stream_app.streaming.state.shard import Changes, Entries, Shard, Update
 
 
 class LineRow(NamedTuple):

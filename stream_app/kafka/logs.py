@@ -29,4 +29,4 @@ def start_logging() -> None:
     logging.captureWarnings(True)
     logging.getLogger("stream_app").setLevel(logging.INFO)
     # Faust names the loggers of our subclasses after our modules, and narrates their every step.
-    logging.getLogger("stream_app.streaming.transport").setLevel(logging.WARNING)
+    logging.getLogger("stream_app.kafka.faust").setLevel(logging.WARNING)

@@ -6,9 +6,9 @@ from typing import Any
 
 from stream_app.clock import now_ms
 from stream_app.contract.errors import UserError
-from stream_app.streaming.pipeline import Pipeline
-from stream_app.streaming.state.shard import FORMAT_VERSION, LayoutRow, Shard
-from stream_app.streaming.transport.table import Table
+from stream_app.kafka.faust.table import Table
+from stream_app.kafka.shard import FORMAT_VERSION, LayoutRow, Shard
+from stream_app.worker.pipeline import Pipeline
 
 _SWEEP_SECONDS = 10
 _LAYOUT = b"layout/"

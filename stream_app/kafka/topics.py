@@ -13,7 +13,7 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.partitioner import murmur2
 
 from stream_app.contract.errors import UserError
-from stream_app.streaming.settings import DEFAULT_PARTITIONS, KafkaSettings, WorkerSettings
+from stream_app.kafka.settings import DEFAULT_PARTITIONS, KafkaSettings, WorkerSettings
 
 log = logging.getLogger(__name__)
 

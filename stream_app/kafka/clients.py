@@ -9,9 +9,9 @@ import orjson
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 from stream_app.contract.events import EVENT_FIELDS, Event
-from stream_app.streaming.outbox import PRODUCER_SETTINGS, Outbox
-from stream_app.streaming.settings import KafkaSettings
-from stream_app.streaming.topics import admin_client, create_topics, key_hash
+from stream_app.kafka.outbox import PRODUCER_SETTINGS, Outbox
+from stream_app.kafka.settings import KafkaSettings
+from stream_app.kafka.topics import admin_client, create_topics, key_hash
 
 
 class ChatPublisher:

@@ -9,15 +9,15 @@ from faust.transport.drivers import aiokafka as driver
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.worker import TableName
-from stream_app.streaming.settings import KafkaSettings
-from stream_app.streaming.state.shard import Shard
-from stream_app.streaming.transport.assignor import Assignor
-from stream_app.streaming.transport.consumer import Consumer
-from stream_app.streaming.transport.fatal import die
-from stream_app.streaming.transport.inbox import Batch
-from stream_app.streaming.transport.lease import SESSION_SECONDS
-from stream_app.streaming.transport.producer import Producer
-from stream_app.streaming.transport.table import Table
+from stream_app.kafka.faust.assignor import Assignor
+from stream_app.kafka.faust.consumer import Consumer
+from stream_app.kafka.faust.fatal import die
+from stream_app.kafka.faust.inbox import Batch
+from stream_app.kafka.faust.lease import SESSION_SECONDS
+from stream_app.kafka.faust.producer import Producer
+from stream_app.kafka.faust.table import Table
+from stream_app.kafka.settings import KafkaSettings
+from stream_app.kafka.shard import Shard
 
 S = TypeVar("S", bound=Shard)
 

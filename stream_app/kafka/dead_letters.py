@@ -8,8 +8,8 @@ from aiokafka import ConsumerRecord
 
 from stream_app.contract.events import MAX_ID
 from stream_app.contract.verdicts import SCHEMA_VERSION, DeadLetter
-from stream_app.streaming.outbox import Record
-from stream_app.streaming.topics import MAX_RECORD_BYTES
+from stream_app.kafka.outbox import Record
+from stream_app.kafka.topics import MAX_RECORD_BYTES
 
 _MAX_REASON = 1000
 # What is left of a record after the reason, the ids and Kafka's own framing.

@@ -11,16 +11,16 @@ from stream_app.clock import now_ms
 from stream_app.contract.events import Event, digest, match_key, message_digest
 from stream_app.contract.verdicts import Verdict
 from stream_app.contract.worker import JudgingError
+from stream_app.judging.contexts import LineRow, line_key
+from stream_app.judging.model_runner import LinesFailedError, ModelRunner
+from stream_app.judging.parcels import Parcel, unpack
+from stream_app.kafka.dead_letters import Source
+from stream_app.kafka.faust.inbox import Batch
+from stream_app.kafka.outbox import Outbox
+from stream_app.kafka.shard import FORMAT_VERSION, Changes
 from stream_app.moderation.context import Utterance, admit
-from stream_app.streaming.dead_letters import Source
-from stream_app.streaming.erasure import erase
-from stream_app.streaming.model_runner import LinesFailedError, ModelRunner
-from stream_app.streaming.outbox import Outbox
-from stream_app.streaming.parcels import Parcel, unpack
-from stream_app.streaming.pipeline import Pipeline
-from stream_app.streaming.state.contexts import LineRow, line_key
-from stream_app.streaming.state.shard import FORMAT_VERSION, Changes
-from stream_app.streaming.transport.inbox import Batch
+from stream_app.worker.erasure import erase
+from stream_app.worker.pipeline import Pipeline
 
 _CACHED_MATCHES = 8192
 # A write costs much for each partition, and little for each line.

@@ -16,9 +16,9 @@ import faust
 from faust.stores import rocksdb
 from faust.types import TP
 
-from stream_app.streaming.outbox import Outbox
-from stream_app.streaming.state.shard import Changes, Shard, encode
-from stream_app.streaming.transport.fatal import die
+from stream_app.kafka.faust.fatal import die
+from stream_app.kafka.outbox import Outbox
+from stream_app.kafka.shard import Changes, Shard, encode
 
 S = TypeVar("S", bound=Shard)
 

@@ -1,0 +1,1 @@
+"""The role that admits chat, keeps contexts and publishes verdicts."""

@@ -1,0 +1,1 @@
+"""What both roles need of Kafka: settings, topics, clients and tables."""
