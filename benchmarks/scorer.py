@@ -12,7 +12,7 @@ import transformers
 
 from benchmarks.chat import interleaved
 from benchmarks.report import Report
-from stream_app.cli.model_options import model_options
+from stream_app.cli.options.model import model_options
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import parse_event
 from stream_app.inference.bundle import Bundle, load_bundle

@@ -1,1 +1,1 @@
-"""One module per command, imported lazily."""
+"""The command line."""

@@ -13,8 +13,8 @@ BACKENDS = ("onnx", "torch")
 _MODULES = {
     ("conversation", "onnx"): "stream_app.inference.conversation.onnx_backend",
     ("conversation", "torch"): "stream_app.inference.conversation.torch_backend",
-    ("proactive", "onnx"): "stream_app.inference.proactive_onnx",
-    ("proactive", "torch"): "stream_app.inference.proactive_torch",
+    ("proactive", "onnx"): "stream_app.inference.proactive.onnx_backend",
+    ("proactive", "torch"): "stream_app.inference.proactive.torch_backend",
 }
 
 

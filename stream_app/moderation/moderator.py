@@ -62,7 +62,7 @@ def load_moderator(settings: ModeratorSettings, *, helper: bool = False) -> Mode
     policy = load_policy(settings.policy, threshold)
     tag = None
     if settings.tags:
-        from stream_app.inference.tagger import load_tagger
+        from stream_app.inference.brar.tagger import load_tagger
 
         tag = load_tagger(bundle).tag
     scorer = load_scorer(bundle, settings.backend, settings.device, settings.threads)

@@ -23,12 +23,12 @@ RECIPES = MODELS / "recipes"
 _METHODS = {
     "conversation": "stream_app.training.conversation.method",
     "finetune": "stream_app.training.conversation.finetune",
-    "compare": "stream_app.training.conversation.compare",
+    "compare": "stream_app.training.experiments.compare",
     "proactive": "stream_app.training.proactive.method",
-    "proactive-grid": "stream_app.training.proactive.grid",
-    "proactive-propensity": "stream_app.training.proactive.propensity",
+    "proactive-grid": "stream_app.training.experiments.proactive_grid",
+    "proactive-propensity": "stream_app.training.experiments.proactive_propensity",
     "brar": "stream_app.training.brar.method",
-    "brar-ablation": "stream_app.training.brar.ablation",
+    "brar-ablation": "stream_app.training.experiments.brar_ablation",
 }
 
 

@@ -1,7 +1,7 @@
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-from stream_app.inference.proactive_encoding import ADDED_TOKENS, ContextEncoder, Layout
+from stream_app.inference.proactive.encoding import ADDED_TOKENS, ContextEncoder, Layout
 from tests.support.made_up_chat import conversation
 
 WORDS = ["?", "^", "$", ".", "a", "b", "c", "d", "e", *map(str, range(100))]

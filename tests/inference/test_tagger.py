@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stream_app.inference.brar.tagger import load_tagger
 from stream_app.inference.bundle import load_bundle
-from stream_app.inference.tagger import load_tagger
 
 
 @pytest.fixture(scope="module")

@@ -7,9 +7,9 @@ import torch
 from gensim.models.fasttext import ft_ngram_hashes
 
 from stream_app.contract.errors import UserError
+from stream_app.inference.brar.tagger import Tagger, load_tagger
+from stream_app.inference.brar.words import TAGS, ngram_rows, word_key
 from stream_app.inference.bundle import load_bundle, write_bundle
-from stream_app.inference.tagger import Tagger, load_tagger
-from stream_app.inference.tagger_words import TAGS, ngram_rows, word_key
 from stream_app.training.brar.lines import TaggedLine, f1_scores
 from stream_app.training.brar.network import Network
 from stream_app.training.brar.settings import Parts

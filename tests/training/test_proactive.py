@@ -9,13 +9,13 @@ import torch
 
 from stream_app.inference import proactive, proactive_torch
 from stream_app.inference.bundle import load_bundle, write_bundle
-from stream_app.inference.proactive_encoding import Layout
+from stream_app.inference.proactive.encoding import Layout
 from stream_app.inference.scorers import load_scorer
+from stream_app.training.experiments.proactive_propensity import in_other_matches
 from stream_app.training.proactive.decision import calibrate
 from stream_app.training.proactive.encoder import Encoder
 from stream_app.training.proactive.matches import Example, split
 from stream_app.training.proactive.pretraining import passages
-from stream_app.training.proactive.propensity import in_other_matches
 from tests.support import made_up_chat
 from tests.support.made_up_chat import chat, conversation, run_command, table_of, write_log
 

@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.utils.rnn import pad_sequence
 
-from stream_app.inference.tagger import TAGGER_VERSION
-from stream_app.inference.tagger_words import TAGS
+from stream_app.inference.brar.tagger import TAGGER_VERSION
+from stream_app.inference.brar.words import TAGS
 from stream_app.training.brar.network import Network
 from stream_app.training.brar.settings import Method, Parts
 from stream_app.training.brar.vocabulary import Sentence, Vocabulary, frequencies

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import match_key
 from stream_app.contract.verdicts import Tag
-from stream_app.inference.tagger_words import TAGS, tagged_words
+from stream_app.inference.brar.words import TAGS, tagged_words
 from stream_app.training.corpora import is_dev, read_rows
 from stream_app.training.logs import whole_log
 from stream_app.training.recipes import Run

@@ -4,13 +4,13 @@ import io
 
 import numpy as np
 
+from stream_app.inference.brar.tagger import TAGGER_FILE, load_tagger
 from stream_app.inference.bundle import extend_bundle, load_bundle
-from stream_app.inference.tagger import TAGGER_FILE, load_tagger
 from stream_app.training.brar.fitting import fit
 from stream_app.training.brar.lines import f1_scores, read_lexicon, tagged_lines
 from stream_app.training.brar.settings import Method, Parts
+from stream_app.training.experiments.tables import publish
 from stream_app.training.recipes import Run
-from stream_app.training.tables import publish
 
 
 class Recipe(Method, frozen=True):

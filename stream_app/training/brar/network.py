@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from stream_app.inference.tagger_words import TAGS
+from stream_app.inference.brar.words import TAGS
 from stream_app.training.brar.settings import Parts
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from gensim.models import FastText
 from numpy.typing import NDArray
 
-from stream_app.inference.tagger_words import NGRAM_SIZES, TAGS, Array, word_key
+from stream_app.inference.brar.words import NGRAM_SIZES, TAGS, Array, word_key
 from stream_app.training.brar.settings import Method
 
 # Words, each with its tag.

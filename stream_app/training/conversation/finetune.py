@@ -28,9 +28,9 @@ from stream_app.training.conversation.export import export
 from stream_app.training.conversation.fitting import LineFitting, fit_lines
 from stream_app.training.conversation.grammar import WRITTEN, Grammar
 from stream_app.training.conversation.model import Model
+from stream_app.training.experiments.tables import publish
 from stream_app.training.logs import refuse_bad_rows
 from stream_app.training.recipes import Run, Settings
-from stream_app.training.tables import publish
 
 # Fewer lines of a class than this can neither teach it nor show that it was learned.
 _FEWEST = 10

@@ -8,7 +8,7 @@ from transformers import AutoTokenizer
 
 from stream_app.contract.errors import UserError
 from stream_app.inference.batching import by_length
-from stream_app.inference.proactive_torch import quieten
+from stream_app.inference.proactive.torch_backend import quieten
 from stream_app.training.loop import mixed_precision
 from stream_app.training.recipes import Run
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
-from stream_app.inference.proactive import Calibration, Floats
+from stream_app.inference.proactive.scorer import Calibration, Floats
 
 METRICS = ("balanced accuracy", "AUC", "precision", "recall", "F1")
 

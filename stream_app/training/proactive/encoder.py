@@ -6,8 +6,8 @@ import torch
 import transformers
 
 from stream_app.contract.errors import UserError
-from stream_app.inference.proactive_encoding import ADDED_TOKENS, ContextEncoder, Layout
-from stream_app.inference.proactive_torch import quieten
+from stream_app.inference.proactive.encoding import ADDED_TOKENS, ContextEncoder, Layout
+from stream_app.inference.proactive.torch_backend import quieten
 
 
 class Encoder:

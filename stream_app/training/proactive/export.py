@@ -9,8 +9,8 @@ import torch
 
 from stream_app.contract.errors import UserError
 from stream_app.inference.onnx_session import open_session
-from stream_app.inference.proactive import padded
-from stream_app.inference.proactive_torch import forward_of, model_inputs
+from stream_app.inference.proactive.scorer import padded
+from stream_app.inference.proactive.torch_backend import forward_of, model_inputs
 from stream_app.training.proactive.encoder import Encoder
 
 _INPUTS = ["input_ids", "attention_mask"]

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import torch
 from sklearn.metrics import roc_auc_score
 
-from stream_app.inference.proactive import Calibration, Floats, margins, padded
-from stream_app.inference.proactive_encoding import Inputs
-from stream_app.inference.proactive_torch import batch_tokens, forward_of, model_inputs
+from stream_app.inference.proactive.encoding import Inputs
+from stream_app.inference.proactive.scorer import Calibration, Floats, margins, padded
+from stream_app.inference.proactive.torch_backend import batch_tokens, forward_of, model_inputs
 from stream_app.training.loop import Loop, fingerprint, mixed_precision
 from stream_app.training.proactive.decision import calibrate
 from stream_app.training.proactive.encoder import Encoder

@@ -7,8 +7,9 @@ from pathlib import Path
 import regex
 
 from stream_app.inference.bundle import load_bundle, write_bundle
-from stream_app.inference.proactive import ProactiveSettings
-from stream_app.inference.proactive_encoding import Scope, Separator
+from stream_app.inference.proactive.encoding import Scope, Separator
+from stream_app.inference.proactive.scorer import ProactiveSettings
+from stream_app.training.experiments.tables import publish
 from stream_app.training.proactive.decision import measure
 from stream_app.training.proactive.encoder import Encoder
 from stream_app.training.proactive.export import export
@@ -17,7 +18,6 @@ from stream_app.training.proactive.matches import labelled_matches, split, unlab
 from stream_app.training.proactive.pretraining import pretrain
 from stream_app.training.proactive.settings import Method
 from stream_app.training.recipes import Run
-from stream_app.training.tables import publish
 
 _SCRIPTS = "Latin Cyrillic Greek Arabic Hebrew Han Hiragana Katakana Hangul Thai Devanagari"
 _LEARNED_SHARE = 0.02

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from stream_app.inference.proactive_encoding import Layout, Scope, Separator
+from stream_app.inference.proactive.encoding import Layout, Scope, Separator
 from stream_app.training.recipes import Settings
 
 

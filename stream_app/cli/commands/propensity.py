@@ -12,9 +12,9 @@ import click
 from stream_app.chatlogs.times import MAX_CLOCK_MS, DateOrder, TimeReader
 from stream_app.chatlogs.verdict_file import read_verdicts
 from stream_app.cli import propensity_output as output
-from stream_app.cli.client_options import client_options, player_id
-from stream_app.cli.log_options import LOG_FILE, encoding_of
-from stream_app.cli.options import option
+from stream_app.cli.options.client import client_options, player_id
+from stream_app.cli.options.declaring import option
+from stream_app.cli.options.log import LOG_FILE, encoding_of
 from stream_app.cli.propensity_sources import FromFile, FromWorker
 from stream_app.cli.terminal import Progress
 from stream_app.clock import now_ms

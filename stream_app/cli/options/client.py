@@ -7,7 +7,7 @@ from typing import Any
 import click
 from pydantic import TypeAdapter, ValidationError
 
-from stream_app.cli.options import option, options
+from stream_app.cli.options.declaring import option, options
 from stream_app.contract.errors import describe
 from stream_app.contract.events import Id
 from stream_app.web.client import Client

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from stream_app.chatlogs.chatlog import LogOptions
-from stream_app.cli.log_options import log_options
-from stream_app.cli.options import option
+from stream_app.cli.options.declaring import option
+from stream_app.cli.options.log import log_options
 from stream_app.training.recipes import Run, train
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

@@ -9,7 +9,7 @@ import transformers
 from numpy.typing import NDArray
 
 from stream_app.inference.bundle import Bundle
-from stream_app.inference.proactive import CPU_BATCH_TOKENS, Batch, Forward, ProactiveScorer
+from stream_app.inference.proactive.scorer import CPU_BATCH_TOKENS, Batch, Forward, ProactiveScorer
 from stream_app.inference.torch_device import one_ahead, open_device, serving_dtype
 
 _GPU_BATCH_TOKENS = 65_536

@@ -8,10 +8,10 @@ import click
 import uvloop
 
 from stream_app.cli.garbage import collect_rarely
-from stream_app.cli.kafka_options import kafka_options
-from stream_app.cli.model_options import model_options
-from stream_app.cli.options import option
-from stream_app.cli.web_options import web_options
+from stream_app.cli.options.declaring import option
+from stream_app.cli.options.kafka import kafka_options
+from stream_app.cli.options.model import model_options
+from stream_app.cli.options.web import web_options
 from stream_app.kafka.logs import start_logging
 from stream_app.kafka.settings import DEFAULT_PARTITIONS, KafkaSettings, WorkerSettings
 from stream_app.moderation.moderator import ModeratorSettings, load_moderator

@@ -4,7 +4,7 @@ import time
 
 import click
 
-from stream_app.cli.client_options import client_options, player_id
+from stream_app.cli.options.client import client_options, player_id
 from stream_app.contract.errors import UserError
 from stream_app.ledger.exports import rfc_3339
 from stream_app.text.escaping import printable

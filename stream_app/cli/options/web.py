@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from stream_app.cli.options import option, options
+from stream_app.cli.options.declaring import option, options
 from stream_app.web.settings import DEFAULT_PORT, WebSettings
 
 

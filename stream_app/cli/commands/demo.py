@@ -16,9 +16,9 @@ from yarl import URL
 from stream_app.chatlogs.chatlog import LogOptions, read_log
 from stream_app.chatlogs.lines import name_of
 from stream_app.cli.demo_feed import Feed
-from stream_app.cli.log_options import LOG_FILE, log_options
-from stream_app.cli.model_options import model_options
-from stream_app.cli.options import option
+from stream_app.cli.options.declaring import option
+from stream_app.cli.options.log import LOG_FILE, log_options
+from stream_app.cli.options.model import model_options
 from stream_app.cli.propensity_output import write_players
 from stream_app.cli.propensity_sources import FromWorker
 from stream_app.cli.terminal import Progress

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.onnx_session import open_session
-from stream_app.inference.proactive import CPU_BATCH_TOKENS, Batch, ProactiveScorer
+from stream_app.inference.proactive.scorer import CPU_BATCH_TOKENS, Batch, ProactiveScorer
 
 
 def load(bundle: Bundle, device: str, threads: int) -> ProactiveScorer:

@@ -11,13 +11,13 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from stream_app.contract.errors import UserError
 from stream_app.inference.bundle import load_bundle
-from stream_app.inference.proactive import Floats
+from stream_app.inference.proactive.scorer import Floats
 from stream_app.inference.scorers import load_scorer
 from stream_app.training.corpora import conda_rows
+from stream_app.training.experiments.tables import publish, spread
 from stream_app.training.proactive.decision import METRICS, measure
 from stream_app.training.proactive.matches import Example, labelled_matches
 from stream_app.training.recipes import Run, Settings
-from stream_app.training.tables import publish, spread
 
 _SCORED_AT_ONCE = 2048
 

@@ -16,8 +16,8 @@ from stream_app.training.conversation import peers, probes
 from stream_app.training.conversation.peers import Scores
 from stream_app.training.conversation.prose import dynahate
 from stream_app.training.corpora import CORPORA, with_context
+from stream_app.training.experiments.tables import publish
 from stream_app.training.recipes import Run, Settings
-from stream_app.training.tables import publish
 
 _GAMES = ("conda", "paper_dota", "lol", "gametox")
 _CYRILLIC = re.compile("[а-яА-Я]")

@@ -11,7 +11,7 @@ from stream_app.chatlogs.chatlog import LogOptions
 from stream_app.chatlogs.columns import parse_column
 from stream_app.chatlogs.rows import DEFAULT_ENCODING
 from stream_app.chatlogs.times import MAX_CLOCK_MS, DateOrder, TimeReader
-from stream_app.cli.options import option, options
+from stream_app.cli.options.declaring import option, options
 from stream_app.clock import now_ms
 from stream_app.contract.errors import UserError
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from stream_app.cli.options import option
+from stream_app.cli.options.declaring import option
 from stream_app.contract.errors import UserError
 from stream_app.local.broker import Broker
 from stream_app.local.child import interrupt_on_signals

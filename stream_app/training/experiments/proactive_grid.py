@@ -7,8 +7,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
 
-from stream_app.inference.proactive import Floats
-from stream_app.inference.proactive_encoding import Scope, Separator
+from stream_app.inference.proactive.encoding import Scope, Separator
+from stream_app.inference.proactive.scorer import Floats
+from stream_app.training.experiments.tables import publish, spread
 from stream_app.training.proactive.decision import METRICS, calibrate, measure
 from stream_app.training.proactive.encoder import Encoder
 from stream_app.training.proactive.finetuning import Finetuner
@@ -21,7 +22,6 @@ from stream_app.training.proactive.matches import (
 from stream_app.training.proactive.pretraining import Pretrained, pretrain
 from stream_app.training.proactive.settings import Method
 from stream_app.training.recipes import Run, Settings
-from stream_app.training.tables import publish, spread
 
 
 class Cell(Settings, frozen=True):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from stream_app.cli.client_options import client_options
+from stream_app.cli.options.client import client_options
 from stream_app.contract.worker import Case
 from stream_app.ledger.labels import labelled_log
 from stream_app.text.escaping import json_lines

@@ -9,9 +9,9 @@ from rich.table import Table
 
 from stream_app.chatlogs.chatlog import LogOptions
 from stream_app.chatlogs.labelled import read_labelled
-from stream_app.cli.log_options import LOG_FILE, log_options
-from stream_app.cli.model_options import model_options
-from stream_app.cli.options import option
+from stream_app.cli.options.declaring import option
+from stream_app.cli.options.log import LOG_FILE, log_options
+from stream_app.cli.options.model import model_options
 from stream_app.cli.terminal import Progress
 from stream_app.clock import now_ms
 from stream_app.contract.errors import UserError

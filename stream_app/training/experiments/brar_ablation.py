@@ -6,14 +6,14 @@ from typing import cast
 from pydantic import PositiveInt
 
 from stream_app.contract.verdicts import Tag
-from stream_app.inference.tagger import Tagger
-from stream_app.inference.tagger_words import TAGS, tagged_words
+from stream_app.inference.brar.tagger import Tagger
+from stream_app.inference.brar.words import TAGS, tagged_words
 from stream_app.training.brar.fitting import fit
 from stream_app.training.brar.lines import f1_scores, read_lexicon, tagged_lines
 from stream_app.training.brar.settings import Method, Parts
 from stream_app.training.brar.vocabulary import Vocabulary
+from stream_app.training.experiments.tables import publish, spread
 from stream_app.training.recipes import Run
-from stream_app.training.tables import publish, spread
 
 
 class Recipe(Method, frozen=True):

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.verdicts import Tag
+from stream_app.inference.brar.words import TAGS, Array, ngram_rows, tagged_words, word_key
 from stream_app.inference.bundle import Bundle
-from stream_app.inference.tagger_words import TAGS, Array, ngram_rows, tagged_words, word_key
 
 TAGGER_FILE = "tagger.npz"
 TAGGER_VERSION = 1

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from stream_app.cli.options import option, options
+from stream_app.cli.options.declaring import option, options
 from stream_app.kafka.settings import KafkaSettings
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

@@ -13,9 +13,9 @@ from aiokafka.errors import KafkaError
 from stream_app.chatlogs.batches import Batches
 from stream_app.chatlogs.chatlog import LogOptions, read_log
 from stream_app.chatlogs.replay import moved_to_now, paced
-from stream_app.cli.kafka_options import kafka_options
-from stream_app.cli.log_options import LOG_FILE, log_options
-from stream_app.cli.options import option
+from stream_app.cli.options.declaring import option
+from stream_app.cli.options.kafka import kafka_options
+from stream_app.cli.options.log import LOG_FILE, log_options
 from stream_app.cli.terminal import Progress
 from stream_app.clock import now_ms
 from stream_app.contract.errors import UserError

@@ -10,9 +10,9 @@ from stream_app.chatlogs.chatlog import LogOptions, read_log
 from stream_app.chatlogs.jobs import start_jobs
 from stream_app.chatlogs.lines import name_of
 from stream_app.cli.garbage import collect_rarely
-from stream_app.cli.log_options import LOG_FILE, log_options
-from stream_app.cli.model_options import model_options
-from stream_app.cli.options import option
+from stream_app.cli.options.declaring import option
+from stream_app.cli.options.log import LOG_FILE, log_options
+from stream_app.cli.options.model import model_options
 from stream_app.cli.terminal import Progress
 from stream_app.contract.errors import UserError
 from stream_app.inference.fork import cores

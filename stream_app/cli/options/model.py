@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from stream_app.cli.options import option, options
+from stream_app.cli.options.declaring import option, options
 from stream_app.inference.scorers import BACKENDS
 from stream_app.moderation.moderator import ModeratorSettings
 

@@ -1,0 +1,1 @@
+"""The BRAR word tagger."""

@@ -1,0 +1,1 @@
+"""The model family of the proactive, context-aware method."""

@@ -1,0 +1,1 @@
+"""Recipes that make tables rather than bundles."""
