@@ -1,7 +1,7 @@
 import pytest
 
+from stream_app.chatlogs import replay
 from stream_app.contract.events import Event
-from stream_app.offline import replay
 
 THEN, NOW = 1_600_000_000_000, 1_772_618_400_000
 

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 import torch
 
-from stream_app.inference import proactive, proactive_torch
 from stream_app.inference.bundle import load_bundle, write_bundle
+from stream_app.inference.proactive import scorer as proactive
+from stream_app.inference.proactive import torch_backend as proactive_torch
 from stream_app.inference.proactive.encoding import Layout
 from stream_app.inference.scorers import load_scorer
 from stream_app.training.experiments.proactive_propensity import in_other_matches

@@ -1,7 +1,7 @@
 import threading
 
+from stream_app.judging import model_runner
 from stream_app.judging.model_runner import ModelRunner
-from stream_app.streaming import model_runner
 from stream_app.training.conversation.probes import said
 
 
