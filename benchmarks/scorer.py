@@ -15,10 +15,10 @@ from benchmarks.report import Report
 from stream_app.cli.options.model import model_options
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import parse_event
+from stream_app.contract.utterances import Utterance
 from stream_app.inference.bundle import Bundle, load_bundle
 from stream_app.inference.scorers import load_scorer
-from stream_app.moderation.context import Utterance
-from stream_app.moderation.moderator import ModeratorSettings
+from stream_app.moderation.loading import ModeratorSettings
 
 _BATCH = 2048
 

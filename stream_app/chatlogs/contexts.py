@@ -10,31 +10,32 @@ import orjson
 
 from stream_app.chatlogs.scratch import Tally, fingerprint, scratch_database
 from stream_app.contract.events import Event, match_key
-from stream_app.moderation.context import Line, Utterance, admit
+from stream_app.contract.utterances import Line, Utterance
+from stream_app.moderation.context import place_in_context
 
 
 def utterances(events: Iterable[Event]) -> Iterator[Utterance]:
     """Each event with its context, in order."""
-    with contexts() as admit_next:
-        yield from map(admit_next, events)
+    with contexts() as next_utterance:
+        yield from map(next_utterance, events)
 
 
 @contextmanager
 def contexts(in_memory: int = 50_000) -> Iterator[Callable[[Event], Utterance]]:
-    """A function that admits a log's next event. What is `in_memory` events old waits on disk."""
+    """Gives a log's next event its context. What is `in_memory` events old waits on disk."""
     with scratch_database(Tally.SCHEMA, _Matches.SCHEMA) as database:
         messages = Tally(database, 4 * in_memory)
         matches = _Matches(database)
         counter = count(1)
 
-        def admit_next(event: Event) -> Utterance:
+        def next_utterance(event: Event) -> Utterance:
             if next(counter) % in_memory == 0:
                 matches.spill_idle()
             match = match_key(event.game, event.match_id)
             message = fingerprint(orjson.dumps([match, event.player_id, event.message_id]))
-            return admit(event, matches.lines(match), repeat=messages.add(message) > 0)
+            return place_in_context(event, matches.lines(match), repeat=messages.add(message) > 0)
 
-        yield admit_next
+        yield next_utterance
 
 
 class _Matches:

@@ -70,10 +70,10 @@ def start_jobs(moderator: Moderator, count: int, write: _Write) -> Iterator[Jobs
 
 @contextmanager
 def _judging(moderator: Moderator) -> Iterator[_Judge]:
-    with contexts() as admit:
+    with contexts() as next_utterance:
 
         def judge(events: list[bytes]) -> list[bytes]:
-            utterances = [admit(parse_event(event)) for event in events]
+            utterances = [next_utterance(parse_event(event)) for event in events]
             return list(map(json_line, moderator.judge(utterances, now_ms())))
 
         yield judge

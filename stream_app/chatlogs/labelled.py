@@ -11,7 +11,7 @@ from stream_app.chatlogs.contexts import utterances
 from stream_app.chatlogs.lines import name_of
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import match_key
-from stream_app.moderation.context import Utterance
+from stream_app.contract.utterances import Utterance
 
 # Only the order of lines and the time between them matter, so match clocks can start anywhere.
 _START_MS = 1_700_000_000_000

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from stream_app.moderation.context import Utterance
+from stream_app.contract.utterances import Utterance
 
 CATEGORIES = ("insult", "taunt", "profanity", "hate", "threat", "self_harm_incitement", "sexual")
 

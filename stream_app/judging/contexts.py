@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stream_app.contract.propensity import is_erased
+from stream_app.contract.utterances import Line
 from stream_app.kafka.shard import Changes, Entries, Shard, Update
-from stream_app.moderation.context import KEPT_LINES, Line
+from stream_app.moderation.context import KEPT_LINES
 
 
 class LineRow(NamedTuple):

@@ -9,6 +9,7 @@ from msgspec.json import encode
 
 from stream_app.clock import now_ms
 from stream_app.contract.events import Event, digest, match_key, message_digest
+from stream_app.contract.utterances import Utterance
 from stream_app.contract.verdicts import Verdict
 from stream_app.contract.worker import JudgingError
 from stream_app.judging.contexts import LineRow, line_key
@@ -18,7 +19,7 @@ from stream_app.kafka.dead_letters import Source
 from stream_app.kafka.faust.inbox import Batch
 from stream_app.kafka.outbox import Outbox
 from stream_app.kafka.shard import FORMAT_VERSION, Changes
-from stream_app.moderation.context import Utterance, admit
+from stream_app.moderation.context import place_in_context
 from stream_app.worker.erasure import erase
 from stream_app.worker.pipeline import Pipeline
 
@@ -134,7 +135,7 @@ class JudgeAgent:
             # Stored at this very position, it is no repeat: we are replaying after a fault.
             repeat = stored is not None and stored.position != position
             lines = shard.kept_lines(match, position)
-            utterances.append(admit(event, lines, repeat=repeat))
+            utterances.append(place_in_context(event, lines, repeat=repeat))
             if stored is None:
                 written[key] = LineRow(FORMAT_VERSION, expires_at, match, position, now, *lines[-1])
         return utterances, changes

@@ -8,8 +8,8 @@ from time import monotonic, monotonic_ns
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import Event
+from stream_app.contract.utterances import Utterance
 from stream_app.contract.verdicts import Verdict
-from stream_app.moderation.context import Utterance
 
 JudgeFunction = Callable[[Sequence[Utterance], int], list[Verdict]]
 

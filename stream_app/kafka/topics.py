@@ -35,7 +35,7 @@ _COMPACTED = {
 
 
 @dataclass(frozen=True)
-class Layout:
+class Topics:
     cluster_id: str
     partitions: int
     dead_letter_partitions: int
@@ -84,7 +84,7 @@ class _ConnectionFailures(logging.Filter):
         return False
 
 
-async def prepare_topics(kafka: KafkaSettings, settings: WorkerSettings) -> Layout:
+async def prepare_topics(kafka: KafkaSettings, settings: WorkerSettings) -> Topics:
     ours = (*kafka.copartitioned, kafka.dead_letters)
     async with admin_client(kafka) as admin:
         sizes = await _sizes(admin)
@@ -104,7 +104,7 @@ async def prepare_topics(kafka: KafkaSettings, settings: WorkerSettings) -> Layo
         if settings.read_from == "now":
             await _skip_old_chat(kafka, sizes[kafka.chat])
         cluster_id = (await admin.describe_cluster())["cluster_id"]
-    return Layout(cluster_id, sizes[kafka.verdicts], sizes[kafka.dead_letters], created)
+    return Topics(cluster_id, sizes[kafka.verdicts], sizes[kafka.dead_letters], created)
 
 
 async def create_topics(

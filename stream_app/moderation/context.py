@@ -1,9 +1,9 @@
 """Which earlier lines of a match a message is judged with."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from stream_app.contract.events import Event
+from stream_app.contract.utterances import Line, Utterance
 
 # A context is drawn from a match's last KEPT_LINES lines, so a message costs bounded time.
 KEPT_LINES = 48
@@ -11,24 +11,6 @@ CONTEXT_LINES = 24
 HORIZON_MS = 2 * 3_600_000
 # Of an earlier line only the end is kept, so that evidence always fits in a Kafka record.
 LINE_TEXT = 256
-
-
-class Line(NamedTuple):
-    """What a match keeps of a message."""
-
-    message_id: str
-    player_id: str
-    sent_at: int
-    team: str | None
-    channel: str | None
-    text: str
-
-
-class Utterance(NamedTuple):
-    """An event with its context, oldest line first: all that a verdict may depend on."""
-
-    event: Event
-    context: Sequence[Line]
 
 
 def line_of(event: Event) -> Line:
@@ -59,7 +41,7 @@ def context_of(event: Event, lines: Sequence[Line]) -> list[Line]:
     ][-CONTEXT_LINES:]
 
 
-def admit(event: Event, lines: list[Line], *, repeat: bool = False) -> Utterance:
+def place_in_context(event: Event, lines: list[Line], *, repeat: bool = False) -> Utterance:
     """Pair an event with its context, and extend its match's kept `lines` in place.
 
     A repeat extends nothing and reads only what came before its first arrival, so it cannot

@@ -1,71 +1,178 @@
-"""A model and a policy, loaded: what the stream, the HTTP route and `moderate` judge with."""
+"""From utterances to verdicts: what the stream, the routes and `moderate` all judge with."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from itertools import groupby
+from math import isfinite
 
-from stream_app.contract.verdicts import Tag, Verdict
-from stream_app.inference.bundle import load_bundle
-from stream_app.inference.conversation.scorer import ConversationScorer
-from stream_app.inference.fork import cores
-from stream_app.inference.scorers import load_scorer
-from stream_app.moderation.context import Utterance
-from stream_app.moderation.policies import load_policy
-from stream_app.policy.decision import Judge
+from stream_app.contract.scores import Score, Scorer
+from stream_app.contract.utterances import Utterance
+from stream_app.contract.verdicts import SCHEMA_VERSION, Tag, Verdict
+from stream_app.policy.decision import Finding, decide
+from stream_app.policy.masks import needs_opinion
+from stream_app.policy.rules import Policy
+from stream_app.text.innocent import innocent_spans
+from stream_app.text.normalising import words
 from stream_app.text.scripts import Scripts
+from stream_app.text.terms import Span
+
+# Takes an excused word's place, so that the model still reads a whole sentence.
+_NEUTRAL = "player"
 
 
 @dataclass(frozen=True)
-class ModeratorSettings:
-    """`policy` is a shipped policy's name or a file's path. None means the shipped default."""
-
-    model: Path | None = None
-    policy: str | None = None
-    tags: bool = False
-    backend: str = "onnx"
-    device: str = "cpu"
-    threads: int = 1
-
-    @property
-    def can_fork(self) -> bool:
-        """A model's thread pool or GPU does not survive a fork."""
-        return self.threads == 1 and self.backend == "onnx"
-
-
 class Moderator:
-    """Call it from one thread at a time. `model` and `policy` are the versions in its verdicts."""
+    """Call it from one thread at a time."""
 
-    def __init__(
-        self, judge: Judge, tag: Callable[[list[str]], list[list[Tag]]] | None = None
-    ) -> None:
-        self.model = judge.model
-        self.policy = judge.policy.version
-        self._judge = judge
-        self._tag = tag
+    scorer: Scorer
+    policy: Policy
+    scripts: Scripts
+    # The version that verdicts name.
+    model: str
+    tag: Callable[[list[str]], list[list[Tag]]] | None = None
 
     def judge(self, utterances: Sequence[Utterance], judged_at: int) -> list[Verdict]:
         """One verdict each, in order. A verdict never depends on what it is batched with."""
-        verdicts = self._judge.judge(utterances, judged_at)
-        if self._tag and verdicts:
+        verdicts, findings = [], []
+        innocent = [innocent_spans(utterance.event.text) for utterance in utterances]
+        read = [
+            _without(utterance, _covered(spans)) if spans else utterance
+            for utterance, spans in zip(utterances, innocent, strict=True)
+        ]
+        for utterance, spans, scored, score in zip(
+            utterances, innocent, read, self._score(read), strict=True
+        ):
+            event = utterance.event
+            verdict = self._allowed(utterance, score, judged_at)
+            verdicts.append(verdict)
+            rules = self.policy.rules(event.game, event.channel)
+            learned = self.scripts.learned_share(event.text)
+            # Of a line that it cannot read at all, the model's score is a guess.
+            set_off = rules.set_off_by(score) if learned else []
+            denied = rules.denied.find(event.text) if rules.denied else []
+            if set_off or denied:
+                findings.append(
+                    Finding(
+                        verdict, utterance, rules, set_off, denied, scored, score, _covered(spans)
+                    )
+                )
+            elif learned < 0.5:
+                verdict["assessed"] = False
+                verdict["reasons"].append("unknown_script")
+        # Each pass asks the model once for the whole batch.
+        self._excuse_allowed_terms(findings)
+        opinions = self._opinions_of_words(findings)
+        for finding in findings:
+            decide(finding, opinions)
+        self._mark_context_dependent(findings)
+        if self.tag and verdicts:
             texts = [utterance.event.text for utterance in utterances]
-            for verdict, tags in zip(verdicts, self._tag(texts), strict=True):
+            for verdict, tags in zip(verdicts, self.tag(texts), strict=True):
                 verdict["tags"] = tags
         return verdicts
 
+    def _score(self, utterances: Sequence[Utterance]) -> list[Score]:
+        scores = self.scorer.score(utterances) if utterances else []
+        # NaN reaches no threshold, so it would pass for clean.
+        if not isfinite(sum(sum(score.categories.values(), score.toxicity) for score in scores)):
+            raise ArithmeticError("The model gave a score that is not a number.")
+        return scores
 
-def load_moderator(settings: ModeratorSettings, *, helper: bool = False) -> Moderator:
-    """With `helper`, large batches use a second core where that pays. No thread may run yet."""
-    bundle = load_bundle(settings.model)
-    manifest = bundle.manifest
-    # A model without categories has nothing but its toxicity to be judged by.
-    threshold = manifest.thresholds.get("toxicity", None if manifest.categories else 0.5)
-    policy = load_policy(settings.policy, threshold)
-    tag = None
-    if settings.tags:
-        from stream_app.inference.brar.tagger import load_tagger
+    def _allowed(self, utterance: Utterance, score: Score, judged_at: int) -> Verdict:
+        event = utterance.event
+        return {
+            "kind": "verdict",
+            "message_id": event.message_id,
+            "match_id": event.match_id,
+            "player_id": event.player_id,
+            "sent_at": event.sent_at,
+            "game": event.game,
+            "channel": event.channel,
+            "toxicity": score.toxicity,
+            "categories": dict(score.categories),
+            "toxic": False,
+            "offences": [],
+            "action": "allow",
+            "masked_text": event.text,
+            "masks": [],
+            "review": False,
+            "reasons": [],
+            "context_dependent": False,
+            "assessed": True,
+            "judged_at": judged_at,
+            "model": self.model,
+            "policy": self.policy.version,
+            "schema_version": SCHEMA_VERSION,
+        }
 
-        tag = load_tagger(bundle).tag
-    scorer = load_scorer(bundle, settings.backend, settings.device, settings.threads)
-    if helper and settings.can_fork and cores() > 1 and isinstance(scorer, ConversationScorer):
-        scorer.start_helper()
-    return Moderator(Judge(scorer, policy, Scripts(manifest.scripts), bundle.version), tag)
+    def _excuse_allowed_terms(self, findings: Sequence[Finding]) -> None:
+        """Keep only the rules that the rest of the line sets off by itself."""
+        changed = []
+        for finding in findings:
+            (event, context), terms = finding.utterance, finding.rules.allowed
+            if not terms:
+                continue
+            allowed = _covered(terms.find(event.text))
+            finding.denied = [each for each in finding.denied if not allowed >= _covered([each])]
+            finding.excused |= allowed
+            context = [
+                line._replace(text=_neutral(line.text, _covered(spans)))
+                if (spans := terms.find(line.text))
+                else line
+                for line in context
+            ]
+            if allowed or context != list(finding.utterance.context):
+                finding.scored = _without(Utterance(event, context), finding.excused)
+                changed.append(finding)
+        for finding, score in zip(changed, self._score([f.scored for f in changed]), strict=True):
+            remaining = finding.rules.set_off_by(score)
+            if any(rule not in remaining for rule in finding.set_off):
+                finding.verdict["reasons"].append("allowed_term")
+            finding.score = score
+            finding.set_off = [rule for rule in finding.set_off if rule in remaining]
+
+    def _opinions_of_words(self, findings: Sequence[Finding]) -> dict[str, Score]:
+        """Score, each on its own, the words of the lines that are to be masked."""
+        questions = {}
+        for finding in findings:
+            actions = {rule.action for rule in finding.set_off}
+            if "mask" in actions and "block" not in actions:
+                event = finding.utterance.event
+                finding.line = [w for w in words(event.text) if w.start not in finding.excused]
+                # A model without categories cannot tell an offensive word from a telling one.
+                for word in finding.line if finding.score.categories else ():
+                    if word.text not in questions and needs_opinion(word.text):
+                        alone = replace(event, text=word.text)
+                        questions[word.text] = Utterance(alone, ())
+        return dict(zip(questions, self._score(list(questions.values())), strict=True))
+
+    def _mark_context_dependent(self, findings: Sequence[Finding]) -> None:
+        toxic = [
+            finding
+            for finding in findings
+            if finding.verdict["toxic"]
+            and finding.scored.context
+            and "denied_term" not in finding.verdict["offences"]
+        ]
+        unknown = [Utterance(f.scored.event, ()) for f in toxic if f.score.alone is None]
+        scores = iter(self._score(unknown))
+        for finding in toxic:
+            set_off = finding.rules.set_off_by(finding.score.alone or next(scores))
+            finding.verdict["context_dependent"] = not any(rule.toxic for rule in set_off)
+
+
+def _without(utterance: Utterance, places: set[int]) -> Utterance:
+    event, context = utterance
+    return Utterance(replace(event, text=_neutral(event.text, places)), context)
+
+
+def _neutral(text: str, places: set[int]) -> str:
+    runs = groupby(enumerate(text), key=lambda each: each[0] in places)
+    return "".join(
+        f" {_NEUTRAL} " if excused else "".join(character for _, character in run)
+        for excused, run in runs
+    )
+
+
+def _covered(spans: Sequence[Span]) -> set[int]:
+    return {index for start, end in spans for index in range(start, end)}

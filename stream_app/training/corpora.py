@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import Event, parse_event
-from stream_app.moderation.context import Line, Utterance, admit
+from stream_app.contract.utterances import Line, Utterance
+from stream_app.moderation.context import place_in_context
 
 # Match clocks count from here. They can be negative, before the game starts.
 _START_MS = 1_700_000_000_000
@@ -128,7 +129,7 @@ def with_context(lines: Iterable[ChatLine]) -> Iterator[tuple[Utterance, ChatLin
     """Each line with the context that the service would give it."""
     kept: dict[str, list[Line]] = {}
     for line in lines:
-        yield admit(line.event, kept.setdefault(line.event.match_id, [])), line
+        yield place_in_context(line.event, kept.setdefault(line.event.match_id, [])), line
 
 
 def _gosu(rows: list[dict[str, str]], labels: dict[tuple[str, ...], str]) -> list[ChatLine]:

@@ -28,11 +28,11 @@ def create_app(worker: Worker, settings: WebSettings) -> web.Application:
     guard = Guard(settings)
 
     async def answer(route: Route, request: web.Request) -> web.StreamResponse:
-        guard.admit(request, route.scope)
+        guard.check(request, route.scope)
         return await route.answer(Call(request, worker))
 
     async def console(body: bytes, media_type: str, request: web.Request) -> web.Response:
-        guard.admit(request, None)
+        guard.check(request, None)
         return web.Response(body=body, content_type=media_type, charset="utf-8")
 
     app = web.Application(middlewares=[explain_errors], client_max_size=MAX_BODY)

@@ -30,7 +30,7 @@ class Guard:
             for token in tokens
         ]
 
-    def admit(self, request: web.Request, scope: Scope | None) -> None:
+    def check(self, request: web.Request, scope: Scope | None) -> None:
         """Raise unless the request may use a route of this scope."""
         # Any site can point its own name at 127.0.0.1, but it cannot know a token.
         if not self._tokens and not _names_loopback(request.host):

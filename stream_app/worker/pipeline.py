@@ -12,13 +12,13 @@ from stream_app.kafka.faust.producer import Producer
 from stream_app.kafka.metrics import Metrics
 from stream_app.kafka.outbox import Outbox
 from stream_app.kafka.settings import KafkaSettings
-from stream_app.kafka.topics import Layout, key_hash
+from stream_app.kafka.topics import Topics, key_hash
 from stream_app.ledger.players import PlayerShard
 
 
 class Pipeline:
     def __init__(
-        self, kafka: KafkaSettings, layout: Layout, standbys: int, data_dir: Path, url: str
+        self, kafka: KafkaSettings, layout: Topics, standbys: int, data_dir: Path, url: str
     ) -> None:
         self.kafka = kafka
         self.partitions = layout.partitions

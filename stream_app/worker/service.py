@@ -14,6 +14,7 @@ from prometheus_client import generate_latest
 from stream_app.clock import now_ms
 from stream_app.contract.events import Event, digest
 from stream_app.contract.propensity import Propensity, propensity_of, window
+from stream_app.contract.utterances import Line
 from stream_app.contract.verdicts import SCHEMA_VERSION, Correction, Erasure, Verdict
 from stream_app.contract.worker import (
     Case,
@@ -31,7 +32,7 @@ from stream_app.kafka.outbox import Outbox
 from stream_app.kafka.settings import WorkerSettings
 from stream_app.kafka.shard import Shard
 from stream_app.ledger.count import key_of
-from stream_app.moderation.context import Line, admit
+from stream_app.moderation.context import place_in_context
 from stream_app.worker.pipeline import Pipeline
 
 S = TypeVar("S", bound=Shard)
@@ -133,7 +134,9 @@ class Service:
     async def try_conversation(self, events: Sequence[Event]) -> list[Verdict]:
         lines: list[Line] = []
         try:
-            return await self._model.judge([admit(event, lines) for event in events], now_ms())
+            return await self._model.judge(
+                [place_in_context(event, lines) for event in events], now_ms()
+            )
         except LinesFailedError:
             raise JudgingError("The model failed on a line of this conversation.") from None
 

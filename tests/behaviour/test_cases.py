@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from stream_app.moderation.moderator import ModeratorSettings, load_moderator
+from stream_app.moderation.loading import ModeratorSettings, load_moderator
 from tests.support.judging import conversation
 
 LINES = Path(__file__).with_name("cases.jsonl").read_text("utf-8").splitlines()

@@ -24,5 +24,5 @@ def test_a_repeat_extends_no_context_and_a_match_belongs_to_its_game():
 def test_what_waits_on_disk_changes_nothing():
     rng = random.Random(7)
     events = [event(rng.randrange(90), rng.randrange(20), sent_at=n) for n in range(3000)]
-    with contexts(in_memory=5) as admit:
-        assert list(map(admit, events)) == list(utterances(events))
+    with contexts(in_memory=5) as next_utterance:
+        assert list(map(next_utterance, events)) == list(utterances(events))

@@ -4,8 +4,8 @@ import pytest
 from stream_app.chatlogs.labelled import Example
 from stream_app.evaluation.metrics import Curve, Sample
 from stream_app.evaluation.report import build_report
+from stream_app.moderation.moderator import Moderator
 from stream_app.moderation.policies import load_policy
-from stream_app.policy.decision import Judge
 from stream_app.text.scripts import Scripts
 from tests.support.judging import PhraseScorer, conversation
 
@@ -48,7 +48,7 @@ def report_of(rows, precision):
         Example(number, "match", conversation(text), toxic, categories, dependent)
         for number, (text, toxic, categories, dependent) in enumerate(rows)
     ]
-    judge = Judge(scorer, load_policy(), Scripts(["Latin"]), "m")
+    judge = Moderator(scorer, load_policy(), Scripts(["Latin"]), "m")
     verdicts = judge.judge([example.utterance for example in examples], 0)
     return build_report(examples, verdicts, precision=precision, errors=5, bad_rows=0)
 

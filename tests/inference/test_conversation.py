@@ -7,17 +7,17 @@ import pytest
 import torch
 
 from stream_app.contract.errors import UserError
+from stream_app.contract.utterances import Utterance
 from stream_app.inference.bundle import load_bundle
 from stream_app.inference.conversation import reader
 from stream_app.inference.conversation.cache import Cache
 from stream_app.inference.conversation.encoding import spelling_rows, windows
-from stream_app.inference.conversation.layout import OFFENCES
+from stream_app.inference.conversation.layout import ABUSE
 from stream_app.inference.conversation.own_lines import joined
 from stream_app.inference.conversation.scorer import ConversationScorer
 from stream_app.inference.conversation.torch_backend import TorchBackend
 from stream_app.inference.scorers import load_scorer
 from stream_app.inference.torch_device import one_ahead
-from stream_app.moderation.context import Utterance
 from stream_app.training.conversation.grammar import WRITTEN, Grammar
 from stream_app.training.conversation.probes import said
 from tests.support.made_up_chat import conversation
@@ -53,7 +53,7 @@ def numbers(scores):
 
 
 def offence(score):
-    return max(score.categories[name] for name in (*OFFENCES, "taunt"))
+    return max(score.categories[name] for name in (*ABUSE, "taunt"))
 
 
 def test_a_score_does_not_depend_on_its_batch_or_on_the_cache(bundle, match, monkeypatch):

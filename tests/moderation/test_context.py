@@ -1,5 +1,5 @@
 from stream_app.contract.events import Event
-from stream_app.moderation.context import CONTEXT_LINES, HORIZON_MS, KEPT_LINES, admit
+from stream_app.moderation.context import CONTEXT_LINES, HORIZON_MS, KEPT_LINES, place_in_context
 
 NOW = 1_767_225_600_000
 
@@ -12,8 +12,8 @@ def event(message_id, player_id="me", sent_at=NOW, **fields):
 def context(earlier, judged, **how):
     lines = []
     for line in earlier:
-        admit(line, lines)
-    return [line.message_id for line in admit(judged, lines, **how).context]
+        place_in_context(line, lines)
+    return [line.message_id for line in place_in_context(judged, lines, **how).context]
 
 
 def test_a_sender_has_as_context_what_they_could_read():
@@ -39,7 +39,7 @@ def test_lines_stamped_later_or_long_ago_are_no_context():
 def test_a_lobby_keeps_a_bounded_number_of_lines():
     lines = []
     for number in range(200):
-        utterance = admit(event(number), lines)
+        utterance = place_in_context(event(number), lines)
     assert len(lines) == KEPT_LINES
     assert [int(line.message_id) for line in utterance.context] == [
         *range(199 - CONTEXT_LINES, 199)
@@ -49,8 +49,8 @@ def test_a_lobby_keeps_a_bounded_number_of_lines():
 def test_a_repeat_reads_only_what_came_before_it_and_extends_nothing():
     lines = []
     for number in range(3):
-        admit(event(number), lines)
-    repeat = admit(event(1, sent_at=NOW + 9), lines, repeat=True)
+        place_in_context(event(number), lines)
+    repeat = place_in_context(event(1, sent_at=NOW + 9), lines, repeat=True)
     assert [line.message_id for line in repeat.context] == ["0"]
-    assert not admit(event("forgotten"), lines, repeat=True).context
+    assert not place_in_context(event("forgotten"), lines, repeat=True).context
     assert len(lines) == 3

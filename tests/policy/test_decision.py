@@ -2,8 +2,8 @@ import pytest
 from pydantic import TypeAdapter
 
 from stream_app.contract.verdicts import Verdict
+from stream_app.moderation.moderator import Moderator
 from stream_app.moderation.policies import load_policy
-from stream_app.policy.decision import Judge
 from stream_app.text.scripts import Scripts
 from tests.support.judging import PhraseScorer, conversation
 
@@ -32,7 +32,9 @@ def judge(tmp_path):
             (tmp_path / "studio.toml").write_text(policy, "utf-8")
             policy = str(tmp_path / "studio.toml")
         scorer = scorer or PhraseScorer(PHRASES)
-        judge = Judge(scorer, load_policy(policy, threshold), Scripts(["Latin", "Cyrillic"]), "m")
+        judge = Moderator(
+            scorer, load_policy(policy, threshold), Scripts(["Latin", "Cyrillic"]), "m"
+        )
         [verdict] = judge.judge([conversation(text, before, **fields)], 1)
         assert TypeAdapter(Verdict).validate_python(verdict, strict=True) == verdict
         return verdict

@@ -2,7 +2,7 @@
 
 from stream_app.contract.events import Event
 from stream_app.contract.scores import CATEGORIES, Score
-from stream_app.moderation.context import admit
+from stream_app.moderation.context import place_in_context
 from stream_app.text.normalising import normalise
 
 
@@ -19,7 +19,7 @@ def conversation(text, before=(), **fields):
             sent_at=1_700_000_000_000 + 3000 * index,
             **fields,
         )
-        utterance = admit(event, kept)
+        utterance = place_in_context(event, kept)
     return utterance
 
 

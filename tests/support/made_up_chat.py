@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from stream_app.cli.main import main
 from stream_app.contract.events import Event
-from stream_app.moderation.context import admit
+from stream_app.moderation.context import place_in_context
 
 CLEAN = ["push mid now", "nice one", "ward the river", "good luck", "back to base", "иду на мид"]
 TOXIC = ["you noob", "useless noob", "what a noob"]
@@ -100,7 +100,7 @@ def conversation(*lines):
     """The utterances of one match, from (player, team, text)."""
     kept = []
     return [
-        admit(
+        place_in_context(
             Event(
                 message_id=str(index),
                 match_id="m",

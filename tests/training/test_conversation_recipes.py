@@ -8,7 +8,7 @@ import pytest
 
 from stream_app.inference.bundle import extend_bundle, load_bundle
 from stream_app.inference.scorers import load_scorer
-from stream_app.moderation.moderator import ModeratorSettings, load_moderator
+from stream_app.moderation.loading import ModeratorSettings, load_moderator
 from stream_app.training import corpora, loop
 from stream_app.training.conversation.grammar import WRITTEN, Grammar
 from stream_app.training.conversation.model import Model

@@ -17,8 +17,9 @@ from stream_app.chatlogs.chatlog import LogOptions
 from stream_app.chatlogs.labelled import read_labelled
 from stream_app.clock import now_ms
 from stream_app.contract.events import Event
+from stream_app.contract.utterances import Line
 from stream_app.local.child import free_port
-from stream_app.moderation.context import Line, admit
+from stream_app.moderation.context import place_in_context
 from stream_app.web.inputs import WEEK_MS
 from stream_app.web.routes import players
 from tests.support.memory_worker import HOSTILE_IDS, history, verdict
@@ -197,7 +198,7 @@ async def test_labels_give_training_the_context_that_was_judged(pair, tmp_path):
     same = {"match_id": "match", "game": "dota", "sent_at": now_ms()}
     for number, (player_id, team, channel, text) in enumerate(said):
         own = {"message_id": str(number), "player_id": player_id, "team": team, "channel": channel}
-        utterances.append(admit(Event(**same, **own, text=text), lines))
+        utterances.append(place_in_context(Event(**same, **own, text=text), lines))
         context = map(Line._asdict, utterances[-1].context)
         toxic = number in (2, 3, 4)
         record = verdict(player_id, number, toxic, text=text, context=context, **same)

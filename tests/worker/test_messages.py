@@ -10,7 +10,7 @@ from stream_app.clock import now_ms
 from stream_app.contract.events import parse_event
 from stream_app.contract.propensity import HOUR_MS
 from stream_app.moderation.context import KEPT_LINES
-from stream_app.moderation.moderator import ModeratorSettings, load_moderator
+from stream_app.moderation.loading import ModeratorSettings, load_moderator
 from tests.support.cluster import INSULT, conversation, event, eventually
 
 DAY_MS = 24 * HOUR_MS

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from stream_app.contract.events import digest, match_key
 from stream_app.contract.propensity import HOUR_MS, KEPT_WEEKS, WEEK_HOURS, propensity_of, window
+from stream_app.contract.utterances import Line
 from stream_app.judging.contexts import ContextShard, LineRow
 from stream_app.judging.parcels import unpack
 from stream_app.kafka.shard import FORMAT_VERSION, STEP, encode
 from stream_app.ledger.count import count_correction, count_verdict
 from stream_app.ledger.players import PlayerShard
 from stream_app.ledger.recount import Recount
-from stream_app.moderation.context import Line
 from tests.support.cluster import counts_of
 
 NOW = 1_767_225_600_000

@@ -31,7 +31,7 @@ from stream_app.kafka.clients import follow_verdicts
 from stream_app.kafka.settings import KafkaSettings
 from stream_app.local.child import Child, ignore_signals, interrupt_on_signals
 from stream_app.local.service import SAMPLE, LocalService
-from stream_app.moderation.moderator import ModeratorSettings
+from stream_app.moderation.loading import ModeratorSettings
 from stream_app.text.escaping import json_line
 from stream_app.web.client import Client
 

@@ -19,7 +19,7 @@ from stream_app.contract.verdicts import Verdict
 from stream_app.evaluation.page import page
 from stream_app.evaluation.report import Report, Said, build_report
 from stream_app.evaluation.tables import caption, mistakes, summary, tables
-from stream_app.moderation.moderator import ModeratorSettings, load_moderator
+from stream_app.moderation.loading import ModeratorSettings, load_moderator
 from stream_app.text.escaping import json_lines, printable
 
 _BATCH = 1024

@@ -16,7 +16,7 @@ from stream_app.cli.options.model import model_options
 from stream_app.cli.terminal import Progress
 from stream_app.contract.errors import UserError
 from stream_app.inference.fork import cores
-from stream_app.moderation.moderator import ModeratorSettings, load_moderator
+from stream_app.moderation.loading import ModeratorSettings, load_moderator
 
 _BATCH_A_JOB = 1024
 _MOST_JOBS = 4

@@ -14,7 +14,7 @@ from stream_app.cli.options.model import model_options
 from stream_app.cli.options.web import web_options
 from stream_app.kafka.logs import start_logging
 from stream_app.kafka.settings import DEFAULT_PARTITIONS, KafkaSettings, WorkerSettings
-from stream_app.moderation.moderator import ModeratorSettings, load_moderator
+from stream_app.moderation.loading import ModeratorSettings, load_moderator
 from stream_app.web.server import serving
 from stream_app.web.settings import WebSettings
 from stream_app.worker.run import run_worker

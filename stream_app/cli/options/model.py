@@ -9,7 +9,7 @@ import click
 
 from stream_app.cli.options.declaring import option, options
 from stream_app.inference.scorers import BACKENDS
-from stream_app.moderation.moderator import ModeratorSettings
+from stream_app.moderation.loading import ModeratorSettings
 
 
 def model_options(command: Callable[..., Any]) -> Callable[..., Any]:

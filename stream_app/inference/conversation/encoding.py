@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 
 from stream_app.contract.events import Event
+from stream_app.contract.utterances import Line, Utterance
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.conversation.layout import VOCABULARY, WEIGHTS
-from stream_app.moderation.context import Line, Utterance
 from stream_app.text.normalising import normalise, split
 
 Floats = NDArray[np.float32]

@@ -11,7 +11,7 @@ LINES_GRAPH = "lines.onnx"
 CONTEXT_GRAPH = "context.onnx"
 
 # The categories under which a line counts against its sender whatever came before it.
-OFFENCES = ("insult", "hate", "threat", "self_harm_incitement", "sexual")
+ABUSE = ("insult", "hate", "threat", "self_harm_incitement", "sexual")
 ASSESSED = (*CATEGORIES, "self_harm")
 # The corpora disagree on lines such as "ez" and "wtf", so each large one has its own head.
 GAMES = ("conda", "lol", "gametox")

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from stream_app.contract.events import Event
+from stream_app.contract.utterances import Line
 from stream_app.inference.conversation.encoding import Words
-from stream_app.inference.conversation.layout import OFFENCES
+from stream_app.inference.conversation.layout import ABUSE
 from stream_app.inference.conversation.reader import Reading
-from stream_app.moderation.context import Line
 from stream_app.text.lexicon import NAME_CALLING, category_of
 
 _LIKELY = 0.5
@@ -91,7 +91,7 @@ def in_pieces(judged: Reading, before: Reading, whole: Reading) -> dict[str, flo
     share = (_offence(whole) - _offence(before)) / (1 - _offence(before) + _LASTING_DOUBT)
     if share < _NEGLIGIBLE:
         return {}
-    return {name: max(alone[name], min(together[name], round(share, 5))) for name in OFFENCES}
+    return {name: max(alone[name], min(together[name], round(share, 5))) for name in ABUSE}
 
 
 def joined(run: list[Words], vocabulary: Mapping[str, int]) -> Words:

@@ -20,7 +20,7 @@ from stream_app.inference.conversation.encoding import (
     windows,
     words_of,
 )
-from stream_app.inference.conversation.layout import ASSESSED, HEADS, OFFENCES, Shape
+from stream_app.inference.conversation.layout import ABUSE, ASSESSED, HEADS, Shape
 from stream_app.inference.fork import Fork
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ _TEXTS = 35_000, 1_000_000
 _LINES = 15_000, 100_000
 _WORDS = 10_000, 200_000
 
-_OFFENCES = [HEADS.index(name) for name in OFFENCES]
+_ABUSE = [HEADS.index(name) for name in ABUSE]
 _TAUNT = HEADS.index("taunt")
 _PIECE = HEADS.index("piece")
 # A taunt that is said once scores at most this, which is under any sensible threshold.
@@ -47,7 +47,7 @@ class Reading(NamedTuple):
     # A float32 for each of HEADS. Bytes, since joining them is the fastest way to build a batch.
     logits: bytes
     score: Score
-    # The highest of OFFENCES.
+    # The highest of ABUSE.
     offence: float
     # Whether it is a taunt at all, repeated or not.
     taunting: float
@@ -103,7 +103,7 @@ class Reader:
         named = map(dict, map(zip, repeat(ASSESSED), categories.tolist()))
         scores = map(Score, toxicity.tolist(), named)
         pieces = probabilities(logits[:, _PIECE]).tolist()
-        offences = categories[:, _OFFENCES].max(1).tolist()
+        offences = categories[:, _ABUSE].max(1).tolist()
         return map(Reading, new, _rows(logits), scores, offences, taunting, pieces)
 
     def _logits(self, lines: list[Words]) -> Floats:

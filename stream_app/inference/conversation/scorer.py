@@ -7,6 +7,7 @@ import numpy as np
 
 from stream_app.contract.events import Event
 from stream_app.contract.scores import Score
+from stream_app.contract.utterances import Line, Utterance
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.conversation.backend import Backend
 from stream_app.inference.conversation.encoding import (
@@ -20,7 +21,6 @@ from stream_app.inference.conversation.encoding import (
 from stream_app.inference.conversation.layout import HEADS, Shape
 from stream_app.inference.conversation.own_lines import in_pieces, pieces_of, repeated_taunt
 from stream_app.inference.conversation.reader import Reader, Reading, probabilities
-from stream_app.moderation.context import Line, Utterance
 
 
 class ConversationScorer:

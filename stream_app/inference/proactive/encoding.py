@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 from tokenizers import Tokenizer
 
-from stream_app.moderation.context import Utterance
+from stream_app.contract.utterances import Utterance
 from stream_app.text.normalising import normalise
 
 Scope = Literal["none", "own", "everyone"]

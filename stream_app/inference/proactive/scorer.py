@@ -8,10 +8,10 @@ from pydantic import BaseModel, ValidationError
 
 from stream_app.contract.errors import UserError, describe
 from stream_app.contract.scores import Score
+from stream_app.contract.utterances import Utterance
 from stream_app.inference.batching import by_length
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.proactive.encoding import ContextEncoder, Inputs, Layout
-from stream_app.moderation.context import Utterance
 
 Floats = NDArray[np.float64]
 # Token ids and their attention mask.

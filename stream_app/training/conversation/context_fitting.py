@@ -8,6 +8,7 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
+from stream_app.contract.utterances import Utterance
 from stream_app.inference.conversation.encoding import (
     NOBODY,
     OTHER,
@@ -17,7 +18,6 @@ from stream_app.inference.conversation.encoding import (
     words_of,
 )
 from stream_app.inference.conversation.layout import EXPERTS
-from stream_app.moderation.context import Utterance
 from stream_app.training.conversation.fitting import platt
 from stream_app.training.conversation.model import Model
 from stream_app.training.loop import Loop, fingerprint

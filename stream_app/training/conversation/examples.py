@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from stream_app.inference.conversation.encoding import Words, words_of
-from stream_app.inference.conversation.layout import ASSESSED, GAMES, LIKENESSES, OFFENCES
+from stream_app.inference.conversation.layout import ABUSE, ASSESSED, GAMES, LIKENESSES
 from stream_app.text.lexicon import NAME_CALLING, category_of
 from stream_app.training.corpora import ChatLine
 
@@ -73,7 +73,7 @@ def labelled(words: Words, labels: Labels, weight: float = 1) -> Example:
 def only(*categories: str) -> Labels:
     """The labels of a line that has these categories and no other, but perhaps profanity."""
     labels = {name: float(name in categories) for name in ASSESSED if name != "profanity"}
-    if set(categories) & set(OFFENCES):
+    if set(categories) & set(ABUSE):
         # Whether a threat is an insult too is left open.
         labels = {name: each for name, each in labels.items() if each or name != "insult"}
         labels["toxicity"] = 1

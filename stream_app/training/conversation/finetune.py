@@ -15,7 +15,7 @@ from stream_app.contract.errors import UserError
 from stream_app.evaluation.metrics import Curve
 from stream_app.inference.bundle import Bundle, load_bundle
 from stream_app.inference.conversation.encoding import words_of
-from stream_app.inference.conversation.layout import ASSESSED, EXPERTS, FAMILY, HEADS, OFFENCES
+from stream_app.inference.conversation.layout import ABUSE, ASSESSED, EXPERTS, FAMILY, HEADS
 from stream_app.inference.scorers import load_scorer
 from stream_app.training.conversation.context_fitting import (
     ContextFitting,
@@ -127,7 +127,7 @@ def _examples(model: Model, lines: list[LoggedLine]) -> list[Example]:
         if line.toxic and not line.context_dependent:
             labels |= {name: 1 for name in line.categories if name in ASSESSED}
         elif not line.toxic:
-            labels |= dict.fromkeys(OFFENCES, 0)
+            labels |= dict.fromkeys(ABUSE, 0)
         examples.append(Example(words, labels))
     return examples
 
@@ -143,7 +143,7 @@ def _rehearsed(model: Model, count: int, rng: random.Random) -> list[Example]:
             # Studios differ on these, so the log alone says how toxic they are.
             labels = {head: each for head, each in labels.items() if head not in EXPERTS}
         else:
-            labels |= dict.fromkeys(EXPERTS, float(any(name in OFFENCES for name in kind.labels)))
+            labels |= dict.fromkeys(EXPERTS, float(any(name in ABUSE for name in kind.labels)))
         examples.append(Example(words, labels))
     return examples
 

@@ -9,10 +9,11 @@ import torch
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from stream_app.contract.events import Event
+from stream_app.contract.utterances import Line, Utterance
 from stream_app.inference.bundle import MANIFEST, load_bundle
 from stream_app.inference.conversation.encoding import words_of
 from stream_app.inference.conversation.layout import GAMES, Shape
-from stream_app.moderation.context import Line, Utterance, line_of
+from stream_app.moderation.context import line_of
 from stream_app.training.conversation.context_fitting import (
     ContextFitting,
     Judged,

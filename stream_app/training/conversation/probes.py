@@ -4,7 +4,8 @@ import random
 from itertools import pairwise
 
 from stream_app.contract.events import Event
-from stream_app.moderation.context import Utterance, line_of
+from stream_app.contract.utterances import Utterance
+from stream_app.moderation.context import line_of
 from stream_app.training.conversation.grammar import WRITTEN, Grammar
 
 # Each group as a plural, as a singular and as an adjective.

@@ -8,10 +8,11 @@ from itertools import chain
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
+from stream_app.contract.utterances import Utterance
 from stream_app.contract.verdicts import Verdict
 from stream_app.evaluation.metrics import Curve
-from stream_app.moderation.context import Utterance
-from stream_app.moderation.moderator import Moderator, ModeratorSettings, load_moderator
+from stream_app.moderation.loading import ModeratorSettings, load_moderator
+from stream_app.moderation.moderator import Moderator
 from stream_app.training.conversation import peers, probes
 from stream_app.training.conversation.peers import Scores
 from stream_app.training.conversation.prose import dynahate

@@ -9,7 +9,7 @@ from stream_app.chatlogs.contexts import utterances
 from stream_app.chatlogs.labelled import read_labelled
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import Event, match_key
-from stream_app.moderation.context import Utterance
+from stream_app.contract.utterances import Utterance
 from stream_app.training.corpora import CORPORA, ChatLine, with_context
 from stream_app.training.logs import refuse_bad_rows, whole_log
 from stream_app.training.recipes import Run

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import torch
 
+from stream_app.contract.utterances import Utterance
 from stream_app.inference.proactive.encoding import ContextEncoder
 from stream_app.inference.proactive.scorer import padded
 from stream_app.inference.proactive.torch_backend import model_inputs
-from stream_app.moderation.context import Utterance
 from stream_app.training.loop import Loop, Tensors, fingerprint, mixed_precision
 from stream_app.training.proactive.encoder import Encoder
 from stream_app.training.proactive.settings import Pretraining

@@ -1,0 +1,24 @@
+"""A message with the earlier lines that it is judged with."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from stream_app.contract.events import Event
+
+
+class Line(NamedTuple):
+    """What a match keeps of a message."""
+
+    message_id: str
+    player_id: str
+    sent_at: int
+    team: str | None
+    channel: str | None
+    text: str
+
+
+class Utterance(NamedTuple):
+    """An event with its context, oldest line first: all that a verdict may depend on."""
+
+    event: Event
+    context: Sequence[Line]

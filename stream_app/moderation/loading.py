@@ -1,0 +1,47 @@
+"""Loading a model and a policy."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from stream_app.inference.bundle import load_bundle
+from stream_app.inference.conversation.scorer import ConversationScorer
+from stream_app.inference.fork import cores
+from stream_app.inference.scorers import load_scorer
+from stream_app.moderation.moderator import Moderator
+from stream_app.moderation.policies import load_policy
+from stream_app.text.scripts import Scripts
+
+
+@dataclass(frozen=True)
+class ModeratorSettings:
+    """`policy` is a shipped policy's name or a file's path. None means the shipped default."""
+
+    model: Path | None = None
+    policy: str | None = None
+    tags: bool = False
+    backend: str = "onnx"
+    device: str = "cpu"
+    threads: int = 1
+
+    @property
+    def can_fork(self) -> bool:
+        """A model's thread pool or GPU does not survive a fork."""
+        return self.threads == 1 and self.backend == "onnx"
+
+
+def load_moderator(settings: ModeratorSettings, *, helper: bool = False) -> Moderator:
+    """With `helper`, large batches use a second core where that pays. No thread may run yet."""
+    bundle = load_bundle(settings.model)
+    manifest = bundle.manifest
+    # A model without categories has nothing but its toxicity to be judged by.
+    threshold = manifest.thresholds.get("toxicity", None if manifest.categories else 0.5)
+    policy = load_policy(settings.policy, threshold)
+    tag = None
+    if settings.tags:
+        from stream_app.inference.brar.tagger import load_tagger
+
+        tag = load_tagger(bundle).tag
+    scorer = load_scorer(bundle, settings.backend, settings.device, settings.threads)
+    if helper and settings.can_fork and cores() > 1 and isinstance(scorer, ConversationScorer):
+        scorer.start_helper()
+    return Moderator(scorer, policy, Scripts(manifest.scripts), bundle.version, tag)
