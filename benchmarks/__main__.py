@@ -13,7 +13,7 @@ from benchmarks.report import Report
 from benchmarks.stream import Bench
 from stream_app.local.broker import Broker
 
-PARTS = ("offline", "backlog", "latency", "http", "two-workers", "scale")
+PARTS = ("offline", "backlog", "latency", "http", "two-workers", "scale", "history", "history-5x")
 RATES = (250, 500, 1000, 2000)
 _ECHO = "echo at 1000/s, ms: p50"
 # Each is a figure, and what it is divided by.
@@ -60,12 +60,15 @@ def measure(
     if "scale" in parts:
         for times in (1, 1, 10, 1, 1):
             report.add(f"a player a message, {times}x", bench.scale(times))
+    for part, millions in (("history", 1), ("history-5x", 5)):
+        for step, figures in bench.history(millions * 1_000_000) if part in parts else ():
+            report.add(f"{millions} million stored, {step}", figures)
 
 
 @click.command()
 @click.option("--data", required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--out", default="runs/benchmark", type=click.Path(path_type=Path))
-@click.option("--runs", default=5, help="Of each part but two-workers and scale.")
+@click.option("--runs", default=5, help="Of offline, backlog, latency and http.")
 @click.option("--only", multiple=True, type=click.Choice(PARTS))
 def main(data: Path, out: Path, runs: int, only: tuple[str, ...]) -> None:
     """Measure Matchwarden and its peers. DATA holds the corpora of docs/corpora.md."""

@@ -13,7 +13,7 @@ class Report:
     def add(self, subject: str, figures: Mapping[str, float]) -> None:
         for name, value in figures.items():
             self.runs[f"{subject}: {name}"].append(value)
-            print(f"{subject}: {name} {value:,.1f}", file=sys.stderr)
+            print(f"{subject}: {name} {value:,.2f}", file=sys.stderr)
 
     def compare(self, name: str, figure: str, reference: str) -> None:
         """Their ratio in each run, if both were measured."""

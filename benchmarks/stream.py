@@ -9,10 +9,10 @@ from itertools import islice
 from pathlib import Path
 from time import perf_counter, sleep
 
-import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.chat import Fields, multiplied
+from benchmarks.history import History, history
 from benchmarks.latency import through_http, through_kafka
 from stream_app.kafka.settings import DEFAULT_PARTITIONS
 from stream_app.local.child import Child
@@ -30,17 +30,15 @@ def metric(worker: Worker, name: str) -> float:
     return sum(s.value for family in families for s in family.samples if s.name == name)
 
 
-def peak_megabytes(worker: Worker) -> float:
-    """The worker's highest resident size, and the pages that its helper does not share with it."""
-    process = psutil.Process(worker.child.process.pid)
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024
-    return (peak + sum(helper.memory_full_info().uss for helper in process.children())) / 1e6
+def peak_megabytes(worker: Worker) -> Figures:
+    """Each process's highest resident size."""
+    statuses = (Path(f"/proc/{each.pid}/status").read_text() for each in worker.processes())
+    peaks = (int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6 for status in statuses)
+    return dict(zip(("judging's peak MB", "the ledger's peak MB"), peaks, strict=True))
 
 
 def cpu_seconds(worker: Worker) -> float:
-    process = psutil.Process(worker.child.process.pid)
-    return sum(sum(each.cpu_times()[:2]) for each in (process, *process.children()))
+    return sum(sum(each.cpu_times()[:2]) for each in worker.processes())
 
 
 def bytes_in(folders: Iterable[Path]) -> int:
@@ -77,17 +75,21 @@ class Bench:
         return worker, {
             "messages/s": (count - before) / seconds,
             "CPU µs/message": cpu / (count - before) * 1e6,
-            "peak MB": peak_megabytes(worker),
+            **peak_megabytes(worker),
         }
 
     def backlog(self) -> Figures:
         with self._deployment() as deployment:
             deployment.publish(self._events)
             worker, figures = self._drain(deployment, len(self._events))
-            for name in ("admitted", "verdicts", "contexts-changelog", "players-changelog"):
-                stored = bytes_in(self._broker_dir.rglob(f"{deployment.topic(name)}-*"))
-                figures[f"{name} bytes/message"] = stored / len(self._events)
+            figures |= self._topic_bytes(deployment, len(self._events))
             return {**figures, "idle % of a core": self._idle(worker)}
+
+    def _topic_bytes(self, deployment: Deployment, messages: int) -> Figures:
+        """What the broker holds of each, less any that it has compacted already."""
+        names = ("admitted", "verdicts", "judging-changelog", "ledger-changelog")
+        folders = {name: self._broker_dir.rglob(f"{deployment.topic(name)}-*") for name in names}
+        return {f"{name} bytes/message": bytes_in(of) / messages for name, of in folders.items()}
 
     def _idle(self, worker: Worker) -> float:
         sleep(2)
@@ -106,7 +108,7 @@ class Bench:
                 ranking = pool.submit(self._time_ranking, worker)
                 during = through_kafka(deployment, self._events[: 1000 * _SECONDS], 1000)
             figures |= {"ranking s": ranking.result(), "p50 ms while ranking": during["p50"]}
-            figures["peak MB"] = peak_megabytes(worker)
+            figures |= peak_megabytes(worker)
             for name, wipe in (("restart s", False), ("recovery from Kafka s", True)):
                 worker.stop()
                 worker.kill(wipe=wipe)
@@ -114,7 +116,18 @@ class Bench:
                 worker.start(faulty=False, wait=False)
                 eventually(lambda: worker.request("/readyz")[0] == 200, "recovery", _LONG)
                 figures[name] = perf_counter() - started
-            return {**figures, "peak MB in recovery": peak_megabytes(worker)}
+            return figures
+
+    def history(self, messages: int) -> Iterator[tuple[str, Figures]]:
+        texts = [event["text"] for event in self._events]
+        with self._deployment() as deployment:
+            deployment.publish(history(texts, messages))
+            worker, figures = self._drain(deployment, messages)
+            # Stopping writes out what RocksDB still holds in memory.
+            worker.stop()
+            figures["disk bytes/message"] = bytes_in([worker.data_dir]) / messages
+            yield "loading", figures | self._topic_bytes(deployment, messages)
+            yield from History(deployment, worker.start(), texts, self._broker_dir).measure()
 
     def _time_ranking(self, worker: Worker) -> float:
         started = perf_counter()
@@ -127,7 +140,7 @@ class Bench:
             deployment.publish(self._events)
             deployment.settle(_LONG)
             judged = [metric(worker, "matchwarden_verdicts_total") for worker in workers]
-            owned = [w.ask("/metrics").count(f'"{deployment.topic("verdicts")}"') for w in workers]
+            owned = [len(worker.owned(deployment.topic("admitted"))) for worker in workers]
             return {
                 "first's partitions": owned[0],
                 "second's partitions": owned[1],

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from pydantic import TypeAdapter
 
 from stream_app.contract.events import Event
@@ -13,8 +14,7 @@ from stream_app.contract.verdicts import Correction, DeadLetter, Erasure, Verdic
 from stream_app.web.openapi import openapi
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
-_RECORDS = {
-    "chat-event": Event,
+_WRITTEN = {
     "verdict": Verdict,
     "correction": Correction,
     "erasure": Erasure,
@@ -31,26 +31,35 @@ _TOPICS = {
 
 def documents() -> dict[str, str]:
     """Each file's name and content."""
+    records = {"chat-event": TypeAdapter(Event).json_schema()}
+    records |= {name: _schema(kind) for name, kind in _WRITTEN.items()}
     schemas = {
-        f"{name}.schema.json": {"$schema": _DIALECT, **TypeAdapter(kind).json_schema()}
-        for name, kind in _RECORDS.items()
+        f"{name}.schema.json": {"$schema": _DIALECT, **schema} for name, schema in records.items()
     }
     schemas |= {"asyncapi.json": _asyncapi(), "openapi.json": openapi()}
     return {name: json.dumps(schema, indent=2) + "\n" for name, schema in schemas.items()}
 
 
+def _schema(kind: type) -> dict[str, Any]:
+    parts = msgspec.json.schema(kind)["$defs"]
+    root: dict[str, Any] = parts.pop(kind.__name__)
+    return root | ({"$defs": parts} if parts else {})
+
+
 def _asyncapi() -> dict[str, Any]:
-    roots, shared = TypeAdapter.json_schemas(
-        [(name, "validation", TypeAdapter(kind)) for name, kind in _RECORDS.items()],
-        ref_template="#/components/schemas/{model}",
+    references, parts = msgspec.json.schema_components(
+        _WRITTEN.values(), ref_template="#/components/schemas/{name}"
     )
+    payloads = dict(zip(_WRITTEN, references, strict=True))
+    payloads["chat-event"] = {"$ref": "#/components/schemas/Event"}
+    parts["Event"] = TypeAdapter(Event).json_schema()
     channels = {
         topic: {
             "address": f"{{prefix}}.{topic}",
             "parameters": {"prefix": {"default": "matchwarden"}},
             "messages": {
                 name: {
-                    "payload": roots[name, "validation"],
+                    "payload": payloads[name],
                     "bindings": {"kafka": {"key": {"type": "string", "description": key}}},
                 }
                 for name in records
@@ -67,7 +76,7 @@ def _asyncapi() -> dict[str, Any]:
             f"{action}-{topic}": {"action": action, "channel": {"$ref": f"#/channels/{topic}"}}
             for topic, (action, _, _) in _TOPICS.items()
         },
-        "components": {"schemas": shared["$defs"]},
+        "components": {"schemas": parts},
     }
 
 

@@ -5,12 +5,12 @@ from stream_app.local.broker import Broker
 # Before they are imported, so that their assertions explain themselves.
 pytest.register_assert_rewrite("tests.support")
 
-from tests.support.cluster import Deployment  # noqa: E402
+from tests.support.cluster import EAGER_CLEANER, Deployment  # noqa: E402
 
 
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):
-    with Broker(tmp_path_factory.mktemp("broker")) as running:
+    with Broker(tmp_path_factory.mktemp("broker"), overrides=EAGER_CLEANER) as running:
         yield running
 
 

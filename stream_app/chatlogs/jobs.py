@@ -10,9 +10,9 @@ from zlib import crc32
 import msgspec
 
 from stream_app.chatlogs.contexts import contexts
+from stream_app.chatlogs.fork import Fork
 from stream_app.clock import now_ms
 from stream_app.contract.events import Event, parse_event
-from stream_app.inference.fork import Fork
 from stream_app.moderation.moderator import Moderator
 from stream_app.text.escaping import json_line
 

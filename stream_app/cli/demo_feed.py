@@ -24,17 +24,17 @@ class Feed:
         click.secho(f"\n{'match':<10} {'player':<12} action toxicity  line", bold=True)
 
     def show(self, verdict: Verdict) -> None:
-        self.actions[verdict["action"]] += 1
-        flagged = verdict["action"] != "allow" or verdict["toxic"] or verdict["review"]
+        self.actions[verdict.action] += 1
+        flagged = verdict.action != "allow" or verdict.toxic or verdict.review
         if not self.whole:
             if not flagged or time.monotonic() < self._next:
                 return
             self._next = time.monotonic() + 1 / _LINES_A_SECOND
-        who = f"{_cut(verdict['match_id'], 10):<10} {_cut(verdict['player_id'], 12):<12}"
-        action = click.style(f"{verdict['action']:<6}", fg=_COLOURS[verdict["action"]])
+        who = f"{_cut(verdict.match_id, 10):<10} {_cut(verdict.player_id, 12):<12}"
+        action = click.style(f"{verdict.action:<6}", fg=_COLOURS[verdict.action])
         line = click.style(_line(verdict), bold=flagged)
         notes = click.style(_notes(verdict), dim=True)
-        click.echo(f"{who} {action} {verdict['toxicity']:8.2f}  {line}{notes}")
+        click.echo(f"{who} {action} {verdict.toxicity:8.2f}  {line}{notes}")
 
     def show_totals(self) -> None:
         actions = self.actions
@@ -45,22 +45,22 @@ class Feed:
 
 
 def _line(verdict: Verdict) -> str:
-    delivered = _cut(verdict["masked_text"], 120)
-    if "evidence" not in verdict or verdict["action"] == "allow":
+    delivered = _cut(verdict.masked_text, 120)
+    if not verdict.evidence or verdict.action == "allow":
         return delivered
-    written = _cut(verdict["evidence"]["text"], 120)
-    return f"{written}  ->  {delivered}" if verdict["action"] == "mask" else written
+    written = _cut(verdict.evidence.text, 120)
+    return f"{written}  ->  {delivered}" if verdict.action == "mask" else written
 
 
 def _notes(verdict: Verdict) -> str:
-    notes = list(verdict["offences"])
-    if verdict["action"] != "allow" and not verdict["toxic"]:
+    notes = list(verdict.offences)
+    if verdict.action != "allow" and not verdict.toxic:
         notes.append("not held against the sender")
-    if verdict["context_dependent"]:
+    if verdict.context_dependent:
         notes.append("because of earlier lines")
-    if verdict["review"]:
+    if verdict.review:
         notes.append("sent to review")
-    if not verdict["assessed"]:
+    if not verdict.assessed:
         notes.append("not assessed")
     return f"  ({', '.join(notes)})" if notes else ""
 

@@ -17,7 +17,7 @@ MAX_ID = 256
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EARLIEST_MS = 946_684_800_000  # 2000-01-01
-_LATEST_MS = 253_402_300_799_999  # 9999-12-31
+LATEST_MS = 253_402_300_799_999  # 9999-12-31
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)", re.ASCII)
 _NUMBER = re.compile(r"\d{1,20}(\.\d{1,9})?", re.ASCII)
 
@@ -47,7 +47,7 @@ def _epoch_ms(value: Any) -> int:
         # As milliseconds these would fall in 1970, so they can only be seconds.
         if _EARLIEST_MS // 1000 <= value < 10**10:
             value *= 1000
-    if not _EARLIEST_MS <= value <= _LATEST_MS:
+    if not _EARLIEST_MS <= value <= LATEST_MS:
         raise PydanticCustomError("time", "should be epoch milliseconds of the years 2000 to 9999")
     return round(float(value))
 
@@ -63,7 +63,7 @@ OptionalId = Annotated[
 ]
 Time = Annotated[
     int,
-    msgspec.Meta(ge=_EARLIEST_MS, le=_LATEST_MS),
+    msgspec.Meta(ge=_EARLIEST_MS, le=LATEST_MS),
     BeforeValidator(_epoch_ms),
     WithJsonSchema(
         {"anyOf": [{"type": "number"}, {"type": "string", "format": "date-time"}]},
@@ -109,12 +109,12 @@ def match_key(game: str | None, match_id: str) -> str:
     return f"{len(game)}:{game}{match_id}" if game else f"0:{match_id}"
 
 
-def message_digest(game: str | None, match_id: str, player_id: str, message_id: str) -> str:
-    """Names a message, whatever its `sent_at`, in 32 hex digits."""
+def fingerprint(game: str | None, match_id: str, player_id: str, message_id: str) -> bytes:
+    """Names a message, whatever its `sent_at`, in 8 bytes."""
     match = match_key(game, match_id)
-    return digest(f"{len(match)}:{match}{len(player_id)}:{player_id}{message_id}")
+    return digest(f"{len(match)}:{match}{len(player_id)}:{player_id}{message_id}")[:8]
 
 
-def digest(name: str) -> str:
+def digest(name: str) -> bytes:
     """A fixed-width stand-in for an id. Stored keys depend on it, so it never changes."""
-    return blake2b(name.encode(), digest_size=16).hexdigest()
+    return blake2b(name.encode(), digest_size=16).digest()

@@ -7,8 +7,6 @@ from math import sqrt
 
 from typing_extensions import TypedDict
 
-from stream_app.contract.verdicts import Verdict
-
 HOUR_MS = 3_600_000
 WEEK_HOURS = 7 * 24
 KEPT_WEEKS = 5
@@ -53,9 +51,8 @@ class Counts:
             self.categories.update(offences)
 
 
-def counted_at(verdict: Verdict) -> int:
+def counted_at(sent_at: int, judged_at: int) -> int:
     """When a message counts: when it was sent, unless that is implausibly far ahead."""
-    sent_at, judged_at = verdict["sent_at"], verdict["judged_at"]
     return judged_at if sent_at > judged_at + _CLOCK_SLACK_MS else sent_at
 
 

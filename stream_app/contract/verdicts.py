@@ -1,20 +1,20 @@
-"""What the verdict topic and the dead-letter topic carry.
+"""What the verdict topic and the dead-letter topic carry. An unset field is absent from JSON."""
 
-These are typed dicts, since the hot path serialises them at once; pydantic derives their schemas.
-"""
+from typing import Annotated, Literal
 
-from typing import Annotated, Literal, NotRequired
+from msgspec import UNSET, Meta, Struct, UnsetType
 
-from pydantic import Field
-from typing_extensions import TypedDict
+from stream_app.contract.events import LATEST_MS
 
 SCHEMA_VERSION = 1
 
 Action = Literal["allow", "mask", "block"]
-Probability = Annotated[float, Field(ge=0, le=1)]
+TagName = Literal["T", "C", "D", "S", "P"]
+Probability = Annotated[float, Meta(extra_json_schema={"minimum": 0, "maximum": 1})]
+Moment = Annotated[int, Meta(ge=0, le=LATEST_MS)]
 
 
-class Mask(TypedDict):
+class Mask(Struct):
     """What was hidden, in code points of the original text, end exclusive."""
 
     start: int
@@ -22,24 +22,24 @@ class Mask(TypedDict):
     category: str
 
 
-class Tag(TypedDict):
+class Tag(Struct):
     """A word's BRAR tag, in code points of the original text, end exclusive."""
 
     start: int
     end: int
-    tag: Literal["T", "C", "D", "S", "P"]
+    tag: TagName
 
 
-class EvidenceLine(TypedDict):
+class EvidenceLine(Struct):
     message_id: str
     player_id: str
-    sent_at: int
+    sent_at: Moment
     team: str | None
     channel: str | None
     text: str
 
 
-class Evidence(TypedDict):
+class Evidence(Struct):
     """The judged text, its sender's team and its context, oldest line first."""
 
     text: str
@@ -47,14 +47,13 @@ class Evidence(TypedDict):
     context: list[EvidenceLine]
 
 
-class Verdict(TypedDict):
+class Verdict(Struct, kw_only=True, tag_field="kind", tag="verdict"):
     """The judgement of one message. If a message has several, the first one stands."""
 
-    kind: Literal["verdict"]
     message_id: str
     match_id: str
     player_id: str
-    sent_at: int
+    sent_at: Moment
     game: str | None
     channel: str | None
     toxicity: Probability
@@ -65,24 +64,23 @@ class Verdict(TypedDict):
     action: Action
     masked_text: str
     masks: list[Mask]
-    tags: NotRequired[list[Tag]]
+    tags: list[Tag] | UnsetType = UNSET
     review: bool
     reasons: list[str]
     context_dependent: bool
     assessed: bool
-    evidence: NotRequired[Evidence]
+    evidence: Evidence | UnsetType = UNSET
     # Present when the sender was erased after sending: the text is withheld and not counted.
-    erased: NotRequired[Literal[True]]
-    judged_at: int
+    erased: bool | UnsetType = UNSET
+    judged_at: Moment
     model: str
     policy: str
     schema_version: int
 
 
-class Correction(TypedDict):
+class Correction(Struct, kw_only=True, tag_field="kind", tag="correction"):
     """A moderator's decision on a message. The latest one stands."""
 
-    kind: Literal["correction"]
     message_id: str
     match_id: str
     player_id: str
@@ -90,29 +88,31 @@ class Correction(TypedDict):
     toxic: bool
     moderator: str
     note: str | None
-    corrected_at: int
+    corrected_at: Moment
     schema_version: int
 
 
-class Erasure(TypedDict):
-    """Forget every message of this player that was sent or judged up to `erased_at`."""
+class Erasure(Struct, kw_only=True, tag_field="kind", tag="erasure"):
+    """Forget this player's earlier records, and any later one that dates up to `erased_at`."""
 
-    kind: Literal["erasure"]
     player_id: str
-    erased_at: int
+    erased_at: Moment
     schema_version: int
 
 
-class DeadLetter(TypedDict):
+VerdictRecord = Verdict | Correction | Erasure
+
+
+class DeadLetter(Struct, kw_only=True):
     """A record that got no verdict, with any ids that could be read from it."""
 
     reason: str
     topic: str
     partition: int
     offset: int
-    message_id: NotRequired[str]
-    match_id: NotRequired[str]
-    player_id: NotRequired[str]
+    message_id: str | UnsetType = UNSET
+    match_id: str | UnsetType = UNSET
+    player_id: str | UnsetType = UNSET
     # The record's value. Null for a record without one.
     original_base64: str | None
     # True when the original was cut to fit.

@@ -88,9 +88,9 @@ def build_report(
     numbers = {match: n for n, match in enumerate(sorted({each.match for each in examples}))}
     sample = Sample(np.array([numbers[example.match] for example in examples]))
     toxic = np.array([example.toxic for example in examples])
-    toxicity = np.array([verdict["toxicity"] for verdict in verdicts])
-    flagged = np.array([verdict["toxic"] for verdict in verdicts])
-    blocked = np.array([verdict["action"] == "block" for verdict in verdicts])
+    toxicity = np.array([verdict.toxicity for verdict in verdicts])
+    flagged = np.array([verdict.toxic for verdict in verdicts])
+    blocked = np.array([verdict.action == "block" for verdict in verdicts])
     curve = Curve(toxicity, toxic)
     bins = _calibration(toxicity, toxic)
 
@@ -99,8 +99,8 @@ def build_report(
             "recall": sample.share(flagged, chosen),
             **sample.ranking(toxicity, toxic, chosen | ~toxic),
         }
-        if category and category in verdicts[0]["categories"]:
-            named = np.array([category in verdict["reasons"] for verdict in verdicts])
+        if category and category in verdicts[0].categories:
+            named = np.array([category in verdict.reasons for verdict in verdicts])
             # A toxic line without a category could be of any.
             known = np.array([bool(each.categories) or not each.toxic for each in examples])
             labelled = np.array([category in example.categories for example in examples])
@@ -119,12 +119,12 @@ def build_report(
     }
     return {
         "version": REPORT_VERSION,
-        "model": verdicts[0]["model"],
-        "policy": verdicts[0]["policy"],
+        "model": verdicts[0].model,
+        "policy": verdicts[0].policy,
         "lines": len(examples),
         "toxic_lines": int(toxic.sum()),
         "matches": sample.match_count,
-        "unassessed": sum(not verdict["assessed"] for verdict in verdicts),
+        "unassessed": sum(not verdict.assessed for verdict in verdicts),
         "bad_rows": bad_rows,
         "measures": sample.estimate(
             {
@@ -192,8 +192,8 @@ def _mistakes(wrong: Iterable[tuple[Example, Verdict]], count: int) -> list[Mist
             "match_id": event.match_id,
             "player_id": event.player_id,
             "text": event.text,
-            "toxicity": verdict["toxicity"],
-            "reasons": verdict["reasons"],
+            "toxicity": verdict.toxicity,
+            "reasons": verdict.reasons,
             "context": [{"player_id": line.player_id, "text": line.text} for line in context],
         }
         mistakes.setdefault(event.text.casefold(), mistake)

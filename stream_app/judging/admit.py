@@ -7,33 +7,34 @@ from heapq import merge
 from aiokafka import ConsumerRecord
 
 from stream_app.contract.events import Event, InvalidEventError, parse_event
-from stream_app.judging.parcels import PARCEL_EVENTS, PARCEL_TEXT, match_partition, pack
+from stream_app.judging.contexts import ContextShard
 from stream_app.kafka.dead_letters import Source
 from stream_app.kafka.faust.inbox import Batch
 from stream_app.kafka.outbox import Outbox
-from stream_app.worker.pipeline import Pipeline
+from stream_app.kafka.parcels import PARCEL_EVENTS, PARCEL_TEXT, match_partition, pack
+from stream_app.kafka.role import Role
 
 _Admitted = tuple[ConsumerRecord, Event]
 
 
 class AdmitAgent:
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
+    def __init__(self, role: Role[ContextShard]) -> None:
+        self._role = role
 
     async def __call__(self, batch: Batch) -> None:
-        pipeline, outbox = self._pipeline, Outbox()
+        role, outbox = self._role, Outbox()
         runs = [self._validate(records, outbox) for records in batch.values()]
         # Under any other key a match is spread over partitions, whose order only time can tell.
         spread = any(r.key != event.match_id.encode() for run in runs for r, event in run)
-        pipeline.consumer.inboxes[pipeline.kafka.chat].aligned = spread
+        role.consumer.inboxes[role.kafka.chat].aligned = spread
         routed: dict[int, list[_Admitted]] = defaultdict(list)
         for admitted in merge(*runs, key=lambda pair: (pair[0].timestamp, pair[1].sent_at)):
-            routed[match_partition(admitted[1], pipeline.partitions)].append(admitted)
+            routed[match_partition(admitted[1], role.partitions)].append(admitted)
         for partition, run in routed.items():
-            outbox[pipeline.kafka.admitted, partition] = [
+            outbox[role.kafka.admitted, partition] = [
                 (None, self._pack(part)) for part in _parts(run)
             ]
-        pipeline.consumer.shortcut(await pipeline.producer.deliver(outbox))
+        role.consumer.shortcut(await role.producer.deliver(outbox))
 
     def _validate(self, records: list[ConsumerRecord], outbox: Outbox) -> list[_Admitted]:
         run = []
@@ -43,12 +44,16 @@ class AdmitAgent:
                     raise InvalidEventError("The record's value is null")
                 run.append((record, parse_event(record.value)))
             except InvalidEventError as error:
-                self._pipeline.reject(outbox, Source.of(record), str(error))
+                self._role.reject(outbox, Source.of(record), str(error))
         return run
 
     def _pack(self, part: list[_Admitted]) -> bytes:
         events = [event for _, event in part]
-        withheld = [i for i, event in enumerate(events) if self._pipeline.is_withheld(event)]
+        withheld = [
+            i
+            for i, event in enumerate(events)
+            if event.sent_at <= self._role.erased_at(event.player_id)
+        ]
         for index in withheld:
             events[index].text = ""
         sources = [(record.partition, record.offset) for record, _ in part]

@@ -1,84 +1,108 @@
-"""The `contexts` table: each admitted line, in its match's partition.
+"""Judging's table: the tail of each live match, and the fingerprints of recent messages."""
 
-A line is written once, under its message's name, with its position in the admitted topic. So a
-repeat is known by its key, and a replayed line finds exactly the lines that came before it.
-"""
-
-from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from stream_app.contract.propensity import is_erased
+from stream_app.contract.events import digest, match_key
 from stream_app.contract.utterances import Line
-from stream_app.kafka.shard import Changes, Entries, Shard, Update
-from stream_app.moderation.context import KEPT_LINES
+from stream_app.kafka.fingerprints import SIZE, Fingerprints
+from stream_app.kafka.rows import PurgeRow, Row, decode, rounded_up
+from stream_app.kafka.shard import Shard, Steps
+from stream_app.moderation.context import HORIZON_MS
+
+# Followed by the digest of the match.
+TAIL = b"tail/"
+# Followed by the admitted offset at which the row began.
+SEEN = b"seen/"
+
+# The latest row is written again with each transaction, until it holds this many.
+_FINGERPRINTS_A_ROW = 256
+# A row outlives its time by at most this share of it.
+_EXPIRY_STEPS = 24
 
 
-class LineRow(NamedTuple):
-    """Under `line/PLAYER/MESSAGE`. Names in keys, and `match`, are digests."""
+class TailRow(Row):
+    """A match's last lines, oldest first."""
 
-    version: int
-    expires_at: int
-    match: str
-    position: int
-    judged_at: int
-    message_id: str
-    player_id: str
-    sent_at: int
-    team: str | None
-    channel: str | None
-    text: str
+    # The admitted offset of the last one.
+    offset: int
+    lines: list[Line]
 
 
-_LINE = slice(LineRow._fields.index(Line._fields[0]), None)
+class SeenRow(Row):
+    fingerprints: bytes
 
 
-def line_key(player: str, message: str) -> bytes:
-    return f"line/{player}/{message}".encode()
+def tail_key(game: str | None, match_id: str) -> bytes:
+    return TAIL + digest(match_key(game, match_id))
 
 
-def _order_prefix(match: str) -> bytes:
-    return f"~order/{match}/".encode()
+def _unerased(tail: TailRow, purges: Mapping[str, PurgeRow]) -> list[Line]:
+    return [
+        line
+        for line in tail.lines
+        if (purge := purges.get(line.player_id)) is None
+        or (tail.offset > purge.offset and line.sent_at > purge.erased_at)
+    ]
+
+
+def _expiry(now: int, kept_ms: int) -> int:
+    return rounded_up(now + kept_ms, kept_ms // _EXPIRY_STEPS + 1)
 
 
 class ContextShard(Shard):
-    kinds = Shard.kinds | {b"line": LineRow}  # type: ignore[operator]
+    def __init__(self, path: Path, partitions: int, context_ms: int) -> None:
+        super().__init__(path, partitions)
+        self._context_ms = context_ms
+        self.seen = Fingerprints()
+        # The changelog offset that `seen` is true to.
+        self._seen_at: int | None = None
+        self._latest = SEEN, SeenRow(None, b"")
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._recent: OrderedDict[str, list[Line]] = OrderedDict()
+    def take_over(self) -> None:
+        if self.unwritten or self._seen_at != self.offset:
+            rows = (decode(value, SeenRow) for _, value in self.disk.under(SEEN))
+            self.seen = Fingerprints(b"".join(row.fingerprints for row in rows))
+            self._seen_at = self.offset
+        self._latest = SEEN, SeenRow(None, b"")
+        super().take_over()
 
-    def kept_lines(self, match: str, position: int) -> list[Line]:
-        """A match's last lines before `position`. The caller extends the list, which is cached."""
-        lines = self._recent.get(match)
-        if lines is None:
-            entries = self.below(_order_prefix(match), b"%020x" % position, KEPT_LINES)
-            rows = self.rows([key for _, key in reversed(entries)]) if entries else []
-            lines = self._recent[match] = [Line._make(row[_LINE]) for row in rows]
-        else:
-            self._recent.move_to_end(match)
-        return lines
+    def end_write(self, entries: dict[bytes, bytes | None], offset: int) -> None:
+        super().end_write(entries, offset)
+        # A migration puts its rows without `remember`.
+        self._seen_at = None if self.migrating or self._seen_at is None else offset
 
-    def trim_cache(self, matches: int, unwritten: Changes | None = None) -> None:
-        """The matches of `unwritten` lines stay, since the disk could not bring them back."""
-        if len(self._recent) > matches:
-            kept = {row.match for row in (unwritten or {}).values()}
-            while len(self._recent) > matches and next(iter(self._recent)) not in kept:
-                self._recent.popitem(last=False)
+    def lines(self, key: bytes) -> list[Line]:
+        """A copy of a match's tail, for the caller to extend."""
+        tail = self.row(key, TailRow)
+        if tail is None:
+            return []
+        return _unerased(tail, self.purges) if self.purges else tail.lines.copy()
 
-    def derive(self, updates: Sequence[Update]) -> Entries:
-        entries: Entries = {}
-        for key, old, new in updates:
-            if type(old) is LineRow:
-                entries[_order_prefix(old.match) + b"%020x" % old.position] = None
-                if new is None:
-                    self._recent.pop(old.match, None)
-            if type(new) is LineRow:
-                entries[_order_prefix(new.match) + b"%020x" % new.position] = key
-        return entries
+    def keep_tail(self, key: bytes, lines: list[Line], offset: int, now: int) -> None:
+        self.put(key, TailRow(_expiry(now, min(HORIZON_MS, self._context_ms)), offset, lines))
 
-    def erasure_steps(self, player: str, erased_at: int) -> Iterator[Changes]:
-        for entries in self.steps(line_key(player, "")):
-            rows = ((key, self.decode(key, value)) for key, value in entries)
-            yield {key: None for key, r in rows if is_erased(r.sent_at, r.judged_at, erased_at)}
+    def remember(self, fingerprints: Collection[bytes], offset: int, now: int) -> None:
+        key, row = self._latest
+        expires_at = _expiry(now, self._context_ms)
+        if row.expires_at != expires_at or len(row.fingerprints) >= _FINGERPRINTS_A_ROW * SIZE:
+            key, row = SEEN + offset.to_bytes(8), SeenRow(expires_at, b"")
+        row = SeenRow(expires_at, row.fingerprints + b"".join(fingerprints))
+        self._latest = key, row
+        self.put(key, row)
+        for fingerprint in fingerprints:
+            self.seen.add(fingerprint)
+
+    def expire(self, keys: Sequence[bytes]) -> None:
+        rows = [self.row(key, SeenRow) for key in keys if key.startswith(SEEN)]
+        if rows:
+            self.seen.remove(b"".join(row.fingerprints for row in rows if row))
+        super().expire(keys)
+
+    def purge_steps(self, purges: Mapping[str, PurgeRow]) -> Steps:
+        for entries in self.disk.steps(TAIL, 64):
+            for key, _ in entries:
+                tail = self.row(key, TailRow)
+                if tail and len(lines := _unerased(tail, purges)) < len(tail.lines):
+                    self.put(key, TailRow(tail.expires_at, tail.offset, lines) if lines else None)
+            yield False

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from contextlib import asynccontextmanager
-from typing import Any
 
-import orjson
+import msgspec
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 from stream_app.contract.events import EVENT_FIELDS, Event
+from stream_app.contract.verdicts import VerdictRecord
 from stream_app.kafka.outbox import PRODUCER_SETTINGS, Outbox
 from stream_app.kafka.settings import KafkaSettings
 from stream_app.kafka.topics import admin_client, create_topics, key_hash
@@ -26,7 +26,9 @@ class ChatPublisher:
         for event in events:
             partition = key_hash(event.match_id) % self._partitions
             fields = {name: v for name in EVENT_FIELDS if (v := getattr(event, name)) is not None}
-            outbox[self._topic, partition].append((event.match_id.encode(), orjson.dumps(fields)))
+            outbox[self._topic, partition].append(
+                (event.match_id.encode(), msgspec.json.encode(fields))
+            )
         await outbox.deliver(self._producer)
 
 
@@ -39,7 +41,7 @@ async def chat_publisher(kafka: KafkaSettings) -> AsyncIterator[ChatPublisher]:
             yield ChatPublisher(producer, kafka.chat, partitions)
 
 
-async def follow_verdicts(kafka: KafkaSettings) -> AsyncGenerator[dict[str, Any], None]:
+async def follow_verdicts(kafka: KafkaSettings) -> AsyncGenerator[VerdictRecord, None]:
     """Every record of the verdict topic, from its start, for ever."""
     async with admin_client(kafka) as admin:
         # Subscribing early would let the broker create the topic with its own defaults.
@@ -50,4 +52,4 @@ async def follow_verdicts(kafka: KafkaSettings) -> AsyncGenerator[dict[str, Any]
         while True:
             for records in (await consumer.getmany(timeout_ms=1000)).values():
                 for record in records:
-                    yield orjson.loads(record.value)
+                    yield msgspec.json.decode(record.value, type=VerdictRecord)

@@ -3,7 +3,7 @@
 from base64 import b64encode
 from typing import Any, NamedTuple
 
-import orjson
+import msgspec
 from aiokafka import ConsumerRecord
 
 from stream_app.contract.events import MAX_ID
@@ -32,8 +32,8 @@ class Source(NamedTuple):
 
 def readable_ids(value: bytes | None) -> dict[str, Any]:
     try:
-        fields = orjson.loads(value or b"")
-    except orjson.JSONDecodeError:
+        fields = msgspec.json.decode(value or b"")
+    except (ValueError, RecursionError):
         return {}
     if not isinstance(fields, dict):
         return {}
@@ -50,13 +50,14 @@ def dead_letter(source: Source, reason: str, *, withhold: bool = False) -> Recor
     key = source.key and source.key[:_ROOM]
     room = 0 if withhold else (_ROOM - len(key or b"")) // 4 * 3
     original = source.value and source.value[:room]
-    letter: DeadLetter = {
-        "reason": reason[:_MAX_REASON],
-        "topic": source.topic,
-        "partition": source.partition,
-        "offset": source.offset,
-        "original_base64": None if original is None else b64encode(original).decode(),
-        "truncated": (key, original) != (source.key, source.value),
-        "schema_version": SCHEMA_VERSION,
-    }
-    return key, orjson.dumps({**letter, **readable_ids(source.value)})
+    letter = DeadLetter(
+        reason=reason[:_MAX_REASON],
+        topic=source.topic,
+        partition=source.partition,
+        offset=source.offset,
+        **readable_ids(source.value),
+        original_base64=None if original is None else b64encode(original).decode(),
+        truncated=(key, original) != (source.key, source.value),
+        schema_version=SCHEMA_VERSION,
+    )
+    return key, msgspec.json.encode(letter)

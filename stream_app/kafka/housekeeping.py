@@ -1,73 +1,58 @@
-"""What no record triggers: expiry, and noticing that the worker is stuck."""
+"""A role's work that no record triggers: expiry, and purging erased players' lines."""
 
 import asyncio
-import faulthandler
+from collections.abc import Awaitable, Callable
+from itertools import chain
+from time import monotonic
 from typing import Any
 
 from stream_app.clock import now_ms
-from stream_app.contract.errors import UserError
-from stream_app.kafka.faust.table import Table
-from stream_app.kafka.shard import FORMAT_VERSION, LayoutRow, Shard
-from stream_app.worker.pipeline import Pipeline
+from stream_app.kafka.rows import PurgeRow
+from stream_app.kafka.shard import Shard, Steps
+from stream_app.kafka.state import State
 
 _SWEEP_SECONDS = 10
-_LAYOUT = b"layout/"
+_PURGE_SECONDS = 0.1
 
 
-async def keep_house(pipeline: Pipeline) -> None:
-    """Expiry follows this worker's clock alone, so no event's stamp can hasten it."""
-    tables: tuple[Table[Any], ...] = (pipeline.contexts, pipeline.players)
+async def expire(state: State[Any], caught_up_to: Callable[[], int]) -> None:
+    """Nothing expires that the unread input may still need, and no stamp can hasten expiry."""
     while True:
-        for table in tables:
-            for partition in list(table.copies):
-                await _expire(pipeline, table, partition)
-            table.drop_stale_copies()
         await asyncio.sleep(_SWEEP_SECONDS)
+        now = min(now_ms(), caught_up_to())
+        for partition, shard in list(state.copies.items()):
+            await take_steps(state, shard.expiry_steps(now, owned=partition in state.shards))
+        state.drop_unassigned()
 
 
-async def _expire(pipeline: Pipeline, table: Table[Any], partition: int) -> None:
-    if partition not in table.copies:
-        return
-    shard: Shard = table.copies[partition]
-    steps = shard.expiry_steps(now_ms())
+async def purge(
+    state: State[Any], purged: Callable[[int, list[PurgeRow]], Awaitable[None]]
+) -> None:
+    """`purged` is told of each purge once its rows are written, and again after a fault."""
     while True:
-        # Taken anew for each step, so that the agents get their turns.
-        async with table.lock:
-            if not pipeline.consumer.flowing or table.copies.get(partition) is not shard:
-                return
-            changes = next(steps, None)
-            owned = partition in table.shards
-            if changes is None:
-                if owned and shard.row(_LAYOUT) is None:
-                    layout = LayoutRow(FORMAT_VERSION, None, pipeline.partitions)
-                    await table.write({partition: {_LAYOUT: layout}})
-                return
-            # A standby only tidies its index after the owner's deletions.
-            if changes and not owned:
-                return
-            await table.write({partition: changes})
-        await asyncio.sleep(0)
+        await asyncio.sleep(_PURGE_SECONDS)
+        shard: Shard
+        for partition, shard in state.shards.items():
+            if purges := dict(shard.purges):
+                # The steps find only rows that are written.
+                steps = chain([True], shard.purge_steps(purges), [True])
+                if await take_steps(state, steps):
+                    await purged(partition, list(purges.values()))
+                    for each in purges.values():
+                        shard.end_purge(each)
+                    await take_steps(state, iter([True]))
 
 
-def check_layout(pipeline: Pipeline) -> None:
-    """More partitions would put players beyond the reach of their counts."""
-    for shard in pipeline.players.shards.values():
-        layout = shard.row(_LAYOUT)
-        if layout and layout.partitions != pipeline.partitions:
-            raise UserError(
-                f"the tables were written with {layout.partitions} partitions, and the topics "
-                f"now have {pipeline.partitions}: start a deployment under another --prefix"
-            )
-
-
-async def watch(pipeline: Pipeline, stall_timeout: float) -> None:
-    try:
-        while True:
-            # A loop that is blocked cannot notice it. This prints the stacks, and exits with 1.
-            faulthandler.dump_traceback_later(stall_timeout + 2, exit=True)
-            await asyncio.sleep(1)
-            seconds, what = pipeline.consumer.stall()
-            if seconds > stall_timeout:
-                raise UserError(f"{what} for {seconds:.0f} s")
-    finally:
-        faulthandler.cancel_dump_traceback_later()
+async def take_steps(state: State[Any], steps: Steps) -> bool:
+    """In at most half of the loop's time. False if a write failed."""
+    while True:
+        async with state.lock:
+            began = monotonic()
+            write_now = next(steps, None)
+            spent = monotonic() - began
+            if write_now is None:
+                return True
+            # A rebalance cancels housekeeping, but lets the write finish.
+            if write_now and not await asyncio.shield(state.flush()):
+                return False
+        await asyncio.sleep(spent)

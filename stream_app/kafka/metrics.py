@@ -1,4 +1,4 @@
-"""A worker's Prometheus metrics."""
+"""A role's Prometheus metrics."""
 
 from typing import get_args
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from stream_app.contract.errors import UserError
-from stream_app.contract.worker import TableName
+from stream_app.contract.roles import RoleName
 
 DEFAULT_PARTITIONS = 8
 _NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9._-]{0,199}")
@@ -62,17 +62,31 @@ class KafkaSettings:
     def dead_letters(self) -> str:
         return f"{self.prefix}.dead-letters"
 
-    def changelog(self, table: TableName) -> str:
-        return f"{self.prefix}.{table}-changelog"
+    @property
+    def erasures(self) -> str:
+        return f"{self.prefix}.erasures"
+
+    def changelog(self, role: RoleName) -> str:
+        return f"{self.prefix}.{role}-changelog"
+
+    def old_changelog(self, role: RoleName) -> str:
+        """Of format version 1."""
+        return f"{self.prefix}.{'contexts' if role == 'judging' else 'players'}-changelog"
 
     @property
     def changelogs(self) -> tuple[str, str]:
-        return self.changelog("contexts"), self.changelog("players")
+        return self.changelog("judging"), self.changelog("ledger")
 
     @property
     def copartitioned(self) -> tuple[str, ...]:
-        """Topics of one size, so that Faust gives a worker the same partitions of each."""
-        return self.admitted, self.verdicts, *self.changelogs
+        """Topics of one size, of which a role owns the same partitions."""
+        return self.admitted, self.verdicts, self.erasures, *self.changelogs
+
+    def group(self, role: RoleName) -> str:
+        return self.prefix if role == "judging" else f"{self.prefix}.{role}"
+
+    def transactional_id(self, role: RoleName, partition: int) -> str:
+        return f"{self.prefix}.{role}-{partition}"
 
     def connection(self) -> dict[str, Any]:
         """The arguments that every aiokafka client takes."""
@@ -111,3 +125,25 @@ class WorkerSettings:
     context_hours: float = 24
     moderate_timeout: float = 1
     stall_timeout: float = 120
+
+
+@dataclass(frozen=True)
+class Topics:
+    """What a worker found on Kafka when it started."""
+
+    cluster_id: str
+    partitions: int
+    dead_letter_partitions: int
+    # The changelogs of format version 1 that still existed.
+    old: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """All that a role needs to know of its surroundings."""
+
+    kafka: KafkaSettings
+    worker: WorkerSettings
+    topics: Topics
+    # Where the other workers reach this one.
+    url: str

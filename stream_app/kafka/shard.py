@@ -1,200 +1,218 @@
-"""One partition of a table, on RocksDB.
+"""A local copy of one partition of a table.
 
-Rows are what the changelog carries: under the key `KIND/...`, a JSON array that opens with its
-format version and the time it expires. Keys that start with `~` are local indexes. They are
-derived from the rows in the same atomic write, so recovery rebuilds them and they cannot drift.
+Its owner `put`s rows, which reach the disk only once the changelog has them. Keys that start with
+`~` are local indexes. They are derived from the rows in the same write, so they cannot drift.
 """
 
+import secrets
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar
 
 import msgspec
-import orjson
-from rocksdict import BlockBasedOptions, Cache, DBCompressionType, Options, Rdict, WriteBatch
 
 from stream_app.contract.errors import UserError
+from stream_app.contract.events import digest
+from stream_app.kafka.disk import STEP, Disk, Entries
+from stream_app.kafka.rows import (
+    ERASED,
+    HEAD,
+    PURGE,
+    ErasedRow,
+    HeadRow,
+    PurgeRow,
+    R,
+    Row,
+    decode,
+    encode,
+)
 
-FORMAT_VERSION = 1
-# Rows read, deleted or swept in one step, so that no step holds up the loop.
-STEP = 512
+# Long work, in short steps. True asks that all rows so far be written before the next step.
+Steps = Iterator[bool]
 
-# New rows by key, in the order in which they must reach the changelog. None deletes.
-Changes = dict[bytes, Any]
-# A row's key, old value and new value.
-Update = tuple[bytes, Any, Any]
-Entries = dict[bytes, bytes | None]
-
-_OFFSET = b"~offset"
+_COPY = b"~copy"
 _EXPIRY = b"~expiry/"
 
 
-class ErasureRow(NamedTuple):
-    """Under `erased/PLAYER`, in every partition: all that stays of an erased player."""
+class _Copy(msgspec.Struct):
+    """What a copy knows of itself."""
 
-    version: int
-    expires_at: None
-    erased_at: int
-
-
-class LayoutRow(NamedTuple):
-    """Under `layout/`: how many partitions the keys were spread over."""
-
-    version: int
-    expires_at: None
-    partitions: int
-
-
-def encode(changes: Changes) -> Entries:
-    # Not orjson, whose every result takes 4 kB until it is freed.
-    return {key: row and msgspec.json.encode(row) for key, row in changes.items()}
-
-
-@cache
-def _options() -> Options:
-    blocks = BlockBasedOptions()
-    # One cache for every shard, with the filters inside it, so that memory stays flat.
-    blocks.set_block_cache(Cache(32 * 2**20))
-    blocks.set_cache_index_and_filter_blocks(True)
-    blocks.set_bloom_filter(10, False)
-    options = Options(raw_mode=True)
-    options.create_if_missing(True)
-    options.set_block_based_table_factory(blocks)
-    options.set_compression_type(DBCompressionType.lz4())
-    options.set_write_buffer_size(4 * 2**20)
-    options.set_max_bytes_for_level_base(48 * 2**20)
-    # Nearly every look-up is for a message that is new.
-    options.set_memtable_prefix_bloom_ratio(0.02)
-    options.set_memtable_whole_key_filtering(True)
-    options.set_keep_log_file_num(2)
-    return options
+    # Of the last changelog record that it applied.
+    offset: int = -1
+    rows: int = 0
+    # That of the first head which it applied.
+    origin: bytes | None = None
 
 
 class Shard:
-    kinds: ClassVar[Mapping[bytes, Any]] = {b"erased": ErasureRow, b"layout": LayoutRow}
+    dense: ClassVar[bool] = False
 
-    def __init__(self, path: Path) -> None:
-        self._db: Any = Rdict(str(path), _options())
-        self._absent: set[bytes] = set()
-        # When each erased player was erased, by the digest of their id.
-        self.erased: dict[str, int] = {
-            key.removeprefix(b"erased/").decode(): self.decode(key, value).erased_at
-            for entries in self.steps(b"erased/")
-            for key, value in entries
-        }
-
-    def close(self) -> None:
-        self._db.close()
+    def __init__(self, path: Path, partitions: int) -> None:
+        self.disk = Disk(path, dense=self.dense)
+        self._partitions = partitions
+        stored = self.disk.get(_COPY)
+        self._copy = msgspec.msgpack.decode(stored, type=_Copy) if stored else _Copy()
+        # The last head that came from the changelog, or went to it, since `distrust`.
+        self.head: HeadRow | None = None
+        # Rows by key that wait for the next transaction, and those of the one under way.
+        self._pending: dict[bytes, Row | None] = {}
+        self._writing: dict[bytes, Row | None] = {}
+        self.positions: dict[str, int] = {}
+        self.migrating = False
+        self.purges: dict[str, PurgeRow] = {}
+        self.has_erasures = False
 
     @property
-    def offset(self) -> int | None:
-        """Of the last changelog record applied."""
-        stored = self._db.get(_OFFSET)
-        return None if stored is None else int(stored)
+    def offset(self) -> int:
+        return self._copy.offset
 
-    def decode(self, key: bytes, value: bytes | None) -> Any:
-        if value is None:
-            return None
-        fields = orjson.loads(value)
-        if fields[0] != FORMAT_VERSION:
-            raise UserError(f"a table holds format version {fields[0]}: run a newer Matchwarden")
-        return self.kinds[key[: key.index(b"/")]]._make(fields)
+    # Following the changelog
 
-    def row(self, key: bytes) -> Any:
-        return self.decode(key, self._db.get(key))
+    def distrust(self) -> None:
+        """Recovery reads the last record again, so a head will come if this is its changelog."""
+        self.head = None
 
-    def look_up(self, key: bytes) -> Any:
-        """A row that is written next if it is absent. Noting that spares `apply` a second read."""
-        value = self._db.get(key)
-        if value is None:
-            self._absent.add(key)
-            return None
-        return self.decode(key, value)
+    def is_sound(self) -> bool:
+        """Whether a copy that has read to the changelog's end holds just what that does."""
+        if self.head is None:
+            return self._copy == _Copy()
+        if self.head.partitions != self._partitions:
+            raise UserError(
+                f"the tables were written with {self.head.partitions} partitions, and the topics "
+                f"now have {self._partitions}: start a deployment under another --prefix"
+            )
+        return (self.head.origin, self.head.rows) == (self._copy.origin, self._copy.rows)
 
-    def rows(self, keys: list[bytes]) -> list[Any]:
-        values = self.values(keys)
-        return [v and self.decode(key, v) for key, v in zip(keys, values, strict=True)]
+    def apply(self, entries: Entries, offset: int) -> None:
+        """Store records that the changelog holds, up to `offset`, with all that follows."""
+        copy, indexed, expiring = self._copy, {}, defaultdict(list)
+        for (key, new), old in zip(entries.items(), self.disk.get_all(list(entries)), strict=True):
+            if key == HEAD:
+                self.head = decode(new or b"", HeadRow)
+                copy.origin = copy.origin or self.head.origin
+            elif new != old:
+                copy.rows += (new is not None) - (old is not None)
+                indexed.update(self.index(key, old, new))
+                expires_at = new and decode(new, Row).expires_at
+                if expires_at and not (old and decode(old, Row).expires_at == expires_at):
+                    expiring[expires_at].append(key)
+        for expires_at, keys in expiring.items():
+            indexed[_EXPIRY + expires_at.to_bytes(8) + offset.to_bytes(8)] = encode(keys)
+        copy.offset = offset
+        self.disk.write({**entries, **indexed, _COPY: encode(copy)})
 
-    def values(self, keys: list[bytes]) -> Any:
-        return self._db.get(keys)
-
-    def steps(self, prefix: bytes, size: int = STEP) -> Iterator[list[tuple[bytes, bytes]]]:
-        """The entries under a prefix, a step at a time. The table may change between steps."""
-        start = prefix
-        while entries := self._scan(prefix, start, size, backwards=False):
-            yield entries
-            start = entries[-1][0] + b"\0"
-
-    def below(self, prefix: bytes, suffix: bytes, limit: int) -> list[tuple[bytes, bytes]]:
-        """The last entries under a prefix that sort before `prefix + suffix`, last first."""
-        entries = self._scan(prefix, prefix + suffix, limit + 1, backwards=True)
-        return [entry for entry in entries if entry[0] != prefix + suffix][:limit]
-
-    def _scan(
-        self, prefix: bytes, start: bytes, limit: int, *, backwards: bool
-    ) -> list[tuple[bytes, bytes]]:
-        entries: list[tuple[bytes, bytes]] = []
-        for entry in self._db.items(from_key=start, backwards=backwards):
-            if len(entries) == limit or not entry[0].startswith(prefix):
-                break
-            entries.append(entry)
-        return entries
-
-    def apply(self, changes: Changes, encoded: Entries, offset: int) -> None:
-        """Store rows that the changelog holds, up to `offset`, with all that follows from them."""
-        keys = [key for key in changes if key not in self._absent]
-        old = dict(zip(keys, self.rows(keys), strict=True))
-        self._absent.difference_update(changes)
-        updates = [(key, old.get(key), new) for key, new in changes.items()]
-        entries = {**encoded, **self.derive(updates), _OFFSET: b"%d" % offset}
-        expiring = defaultdict(list)
-        for key, _, row in updates:
-            if row is None:
-                continue
-            if row.expires_at is not None:
-                expiring[row.expires_at].append(key)
-            elif type(row) is ErasureRow:
-                self.erased[key.removeprefix(b"erased/").decode()] = row.erased_at
-        # One entry for all the rows of a write that expire together.
-        for expires_at, due in expiring.items():
-            entries[b"%b%015d/%016x" % (_EXPIRY, expires_at, offset)] = b" ".join(due)
-        self._write(entries)
-
-    def _write(self, entries: Entries) -> None:
-        batch = WriteBatch(raw_mode=True)
-        for key, value in entries.items():
-            if value is None:
-                batch.delete(key)
-            else:
-                batch.put(key, value)
-        self._db.write(batch)
-
-    def derive(self, updates: Sequence[Update]) -> Entries:
-        """The index entries that change with these rows."""
+    def index(self, key: bytes, old: bytes | None, new: bytes | None) -> Entries:
+        """The index entries that change with a row."""
         return {}
 
-    def erasure_steps(self, player: str, erased_at: int) -> Iterator[Changes]:
-        """What erasing a player changes, a step at a time, given the digest of their id."""
+    # Owning it
+
+    def take_over(self) -> None:
+        """Start from what the disk holds, and drop whatever was never written."""
+        self._pending, self._writing = {}, {}
+        self.positions = dict(self.head.positions) if self.head else {}
+        self.migrating = bool(self.head and self.head.migrating)
+        purges = (decode(value, PurgeRow) for _, value in self.disk.under(PURGE))
+        self.purges = {purge.player_id: purge for purge in purges}
+        self.has_erasures = any(self.disk.steps(ERASED, 1))
+
+    def row(self, key: bytes, kind: type[R]) -> R | None:
+        """The latest, whether written or not."""
+        for unwritten in (self._pending, self._writing):
+            if key in unwritten:
+                return unwritten[key]  # type: ignore[return-value]
+        return self.stored(key, kind)
+
+    def stored(self, key: bytes, kind: type[R]) -> R | None:
+        value = self.disk.get(key)
+        return None if value is None else decode(value, kind)
+
+    def unwritten_under(self, prefix: bytes) -> set[bytes]:
+        return {key for key in (*self._pending, *self._writing) if key.startswith(prefix)}
+
+    def keys_under(self, prefix: bytes) -> set[bytes]:
+        """Of the rows, written or not. Some may have been deleted since."""
+        return self.unwritten_under(prefix).union(key for key, _ in self.disk.under(prefix))
+
+    def put(self, key: bytes, row: Row | None) -> None:
+        self._pending[key] = row
+
+    @property
+    def unwritten(self) -> int:
+        return len(self._pending) + len(self._writing)
+
+    def begin_write(self) -> Entries:
+        """The records of the next transaction, if there is anything to write."""
+        written = (self.head.positions, self.head.migrating) if self.head else ({}, False)
+        if not self._pending and (self.positions, self.migrating) == written:
+            return {}
+        self._writing, self._pending = self._pending, {}
+        entries: Entries = {key: encode(row) if row else None for key, row in self._writing.items()}
+        stored = self.disk.get_all(list(entries))
+        rows = self._copy.rows + stored.count(None) - list(entries.values()).count(None)
+        origin = self._copy.origin or secrets.token_bytes(16)
+        head = HeadRow(None, origin, rows, self._partitions, self.positions, self.migrating)
+        return entries | {HEAD: encode(head)}
+
+    def end_write(self, entries: Entries, offset: int) -> None:
+        self.apply(entries, offset)
+        self._writing = {}
+
+    # Erasure
+
+    def erased_at(self, player_id: str) -> int:
+        """0 for a player who was never erased."""
+        row = self.has_erasures and self.row(ERASED + digest(player_id), ErasedRow)
+        return row.erased_at if row else 0
+
+    def has_erased(self, player_id: str, erased_at: int) -> bool:
+        """Whether an erasure is done and written."""
+        row = self.stored(ERASED + digest(player_id), ErasedRow)
+        done = self.stored(PURGE + digest(player_id), PurgeRow) is None
+        return done and row is not None and row.erased_at >= erased_at
+
+    def mark_erased(self, player_id: str, erased_at: int, offset: int) -> None:
+        """Keep a player's old lines out from now on, and leave the stored ones to a purge."""
+        erased_at = max(erased_at, self.erased_at(player_id))
+        purge = self.purges[player_id] = PurgeRow(None, player_id, erased_at, offset)
+        self.put(ERASED + digest(player_id), ErasedRow(None, erased_at))
+        self.put(PURGE + digest(player_id), purge)
+        self.has_erasures = True
+
+    def purge_steps(self, purges: Mapping[str, PurgeRow]) -> Steps:
+        """Remove these players' lines from the written rows, in one pass for all of them."""
         raise NotImplementedError
 
-    def expiry_steps(self, now: int) -> Iterator[Changes]:
-        """Deletions of expired rows. Write each step before taking the next."""
+    def end_purge(self, purge: PurgeRow) -> None:
+        # A player who was erased again meanwhile needs another pass.
+        if self.purges.get(purge.player_id) is purge:
+            del self.purges[purge.player_id]
+            self.put(PURGE + digest(purge.player_id), None)
+
+    # Expiry
+
+    def expiry_steps(self, now: int, *, owned: bool) -> Steps:
+        """Delete expired rows. A standby only tidies its index after the owner's deletions."""
+        read = self.row if owned else self.stored
         # Few at a time, since each entry lists a whole write's keys.
-        for entries in self.steps(_EXPIRY, 16):
-            done: Entries = {}
-            keys: list[bytes] = []
-            for entry, due in entries:
-                if int(entry.split(b"/")[1]) > now:
-                    break
-                done[entry] = None
-                keys += due.split()
+        for entries in self.disk.steps(_EXPIRY, 16):
+            due = {entry: keys for entry, keys in entries if int.from_bytes(entry[-16:-8]) <= now}
+            keys = [key for listed in due.values() for key in msgspec.msgpack.decode(listed)]
             for start in range(0, len(keys), STEP):
-                step = keys[start : start + STEP]
                 # A row may be gone already, or have been written again since.
-                rows = zip(step, self.rows(step), strict=True)
-                yield {key: None for key, row in rows if row and row.expires_at <= now}
-            self._write(done)
-            if len(done) < len(entries):
+                rows = ((key, read(key, Row)) for key in dict.fromkeys(keys[start : start + STEP]))
+                if expired := [key for key, row in rows if row and (row.expires_at or now) <= now]:
+                    if not owned:
+                        return
+                    self.expire(expired)
+                yield False
+            if due:
+                yield owned
+                self.disk.write(dict.fromkeys(due))
+            if len(due) < len(entries):
                 return
+
+    def expire(self, keys: Sequence[bytes]) -> None:
+        for key in keys:
+            self.put(key, None)

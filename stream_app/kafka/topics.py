@@ -2,9 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from functools import lru_cache
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
@@ -13,7 +12,9 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.partitioner import murmur2
 
 from stream_app.contract.errors import UserError
-from stream_app.kafka.settings import DEFAULT_PARTITIONS, KafkaSettings, WorkerSettings
+from stream_app.contract.roles import ROLES, RoleName
+from stream_app.kafka.groups import check_coordinators, wait_for_old_workers
+from stream_app.kafka.settings import DEFAULT_PARTITIONS, KafkaSettings, Topics, WorkerSettings
 
 log = logging.getLogger(__name__)
 
@@ -29,18 +30,11 @@ _COMPACTED = {
     **_COMMON,
     "cleanup.policy": "compact",
     "max.compaction.lag.ms": 7 * _DAY_MS,
-    # Longer than a worker trusts its own copy of a table, so that none misses a deletion.
-    "delete.retention.ms": 7 * _DAY_MS,
+    # A recovery reads every tombstone. A copy that has missed one notices, and is rebuilt.
+    "delete.retention.ms": _DAY_MS,
 }
-
-
-@dataclass(frozen=True)
-class Topics:
-    cluster_id: str
-    partitions: int
-    dead_letter_partitions: int
-    # Topics that did not exist before.
-    created: frozenset[str]
+# Verdicts wait while this changelog is read, so Kafka is to compact it early and often.
+_COMPACTED_EARLY = {**_COMPACTED, "segment.bytes": 4 * 2**20, "delete.retention.ms": _DAY_MS // 24}
 
 
 @lru_cache(maxsize=32_768)
@@ -84,10 +78,17 @@ class _ConnectionFailures(logging.Filter):
         return False
 
 
-async def prepare_topics(kafka: KafkaSettings, settings: WorkerSettings) -> Topics:
+async def prepare_topics(
+    kafka: KafkaSettings, settings: WorkerSettings, roles: Collection[RoleName]
+) -> Topics:
     ours = (*kafka.copartitioned, kafka.dead_letters)
     async with admin_client(kafka) as admin:
-        sizes = await _sizes(admin)
+        for role in roles:
+            await check_coordinators(admin, kafka, role)
+        sizes = await topic_sizes(admin)
+        old = frozenset(map(kafka.old_changelog, ROLES)).intersection(sizes)
+        if old:
+            await wait_for_old_workers(admin, kafka)
         existing = [sizes[topic] for topic in kafka.copartitioned if topic in sizes]
         partitions = existing[0] if existing else settings.partitions or DEFAULT_PARTITIONS
         if existing:
@@ -96,15 +97,15 @@ async def prepare_topics(kafka: KafkaSettings, settings: WorkerSettings) -> Topi
             admin, kafka, (*ours, kafka.chat), partitions, settings.replication
         )
         # Another worker may have been first.
-        sizes = await _sizes(admin, (*ours, kafka.chat))
+        sizes = await topic_sizes(admin, (*ours, kafka.chat))
         _check_sizes(kafka, sizes, settings.partitions)
         await _check_configs(admin, kafka, [topic for topic in ours if topic not in created])
         if kafka.chat_topic and kafka.chat in created:
             log.warning("The chat topic %s did not exist, and was created empty.", kafka.chat)
-        if settings.read_from == "now":
+        if settings.read_from == "now" and "judging" in roles:
             await _skip_old_chat(kafka, sizes[kafka.chat])
         cluster_id = (await admin.describe_cluster())["cluster_id"]
-    return Topics(cluster_id, sizes[kafka.verdicts], sizes[kafka.dead_letters], created)
+    return Topics(cluster_id, sizes[kafka.verdicts], sizes[kafka.dead_letters], old)
 
 
 async def create_topics(
@@ -121,9 +122,13 @@ async def create_topics(
     replication = replication or min(3, len((await admin.describe_cluster())["brokers"]))
     # With three copies a write survives the loss of a broker, and goes on without it.
     durability = {"min.insync.replicas": 2 if replication >= 3 else 1}
+    compacted = {
+        kafka.changelog("judging"): _COMPACTED_EARLY,
+        kafka.changelog("ledger"): _COMPACTED,
+    }
     wanted = []
     for topic in sorted(absent):
-        config = {**(_COMPACTED if topic in kafka.changelogs else _EXPIRING), **durability}
+        config = {**compacted.get(topic, _EXPIRING), **durability}
         as_text = {name: str(value) for name, value in config.items()}
         wanted.append(NewTopic(topic, partitions, replication, topic_configs=as_text))
     created = set()
@@ -133,11 +138,11 @@ async def create_topics(
         elif code != errors.TopicAlreadyExistsError.errno:
             cause = " ".join(filter(None, [errors.for_code(code).__name__, *message]))
             raise UserError(f"Cannot create the topic {topic} ({cause}). See docs/kafka.md.")
-    await _sizes(admin, topics)
+    await topic_sizes(admin, topics)
     return frozenset(created)
 
 
-async def _sizes(admin: AIOKafkaAdminClient, awaited: Iterable[str] = ()) -> dict[str, int]:
+async def topic_sizes(admin: AIOKafkaAdminClient, awaited: Iterable[str] = ()) -> dict[str, int]:
     """Partitions by topic. Asking for topics by name would let the broker create them."""
     for _ in range(10 * _CONNECT_SECONDS):
         sizes = {t["topic"]: len(t["partitions"]) for t in await admin.describe_topics()}
@@ -185,7 +190,7 @@ async def _skip_old_chat(kafka: KafkaSettings, partitions: int) -> None:
     chat = [TopicPartition(kafka.chat, partition) for partition in range(partitions)]
     consumer = AIOKafkaConsumer(
         **kafka.connection(),
-        group_id=kafka.prefix,
+        group_id=kafka.group("judging"),
         enable_auto_commit=False,
         isolation_level="read_committed",
     )

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-from stream_app.contract.events import message_digest
+from stream_app.contract.events import fingerprint
 from stream_app.contract.propensity import (
     HOUR_MS,
     Counts,
@@ -14,7 +14,6 @@ from stream_app.contract.propensity import (
     propensity_of,
     window,
 )
-from stream_app.contract.verdicts import Verdict
 
 
 class _Message(NamedTuple):
@@ -30,8 +29,8 @@ class Recount:
     """Each message's first verdict, then its latest correction, less erasures."""
 
     def __init__(self, records: Iterable[Mapping[str, Any]]) -> None:
-        self._messages: defaultdict[str, dict[str, _Message]] = defaultdict(dict)
-        self._corrections: dict[str, tuple[int, bool]] = {}
+        self._messages: defaultdict[str, dict[bytes, _Message]] = defaultdict(dict)
+        self._corrections: dict[bytes, tuple[int, bool]] = {}
         self._erased_at: dict[str, int] = {}
         fold = {"verdict": self._verdict, "correction": self._correction, "erasure": self._erasure}
         for record in records:
@@ -62,18 +61,17 @@ class Recount:
             if propensity["messages"] or propensity["unassessed"]:
                 yield propensity
 
-    def _verdict(self, record: Mapping[str, Any]) -> None:
-        verdict = cast(Verdict, record)
+    def _verdict(self, verdict: Mapping[str, Any]) -> None:
         message = _Message(
             verdict["sent_at"],
             verdict["judged_at"],
-            counted_at(verdict),
+            counted_at(verdict["sent_at"], verdict["judged_at"]),
             verdict["assessed"],
             verdict["toxic"],
             tuple(verdict["offences"]),
         )
         if not verdict.get("erased") and not self._is_erased(verdict["player_id"], message):
-            self._messages[verdict["player_id"]].setdefault(_name(record), message)
+            self._messages[verdict["player_id"]].setdefault(_name(verdict), message)
 
     def _correction(self, record: Mapping[str, Any]) -> None:
         name = _name(record)
@@ -83,18 +81,16 @@ class Recount:
 
     def _erasure(self, record: Mapping[str, Any]) -> None:
         player_id = record["player_id"]
-        self._erased_at[player_id] = max(record["erased_at"], self._erased_at.get(player_id, 0))
-        messages = self._messages[player_id]
-        for name, message in list(messages.items()):
-            if self._is_erased(player_id, message):
-                del messages[name]
+        if record["erased_at"] > self._erased_at.get(player_id, 0):
+            self._erased_at[player_id] = record["erased_at"]
+            for name in self._messages.pop(player_id, ()):
                 self._corrections.pop(name, None)
 
     def _is_erased(self, player_id: str, message: _Message) -> bool:
         return is_erased(message.sent_at, message.judged_at, self._erased_at.get(player_id, 0))
 
 
-def _name(record: Mapping[str, Any]) -> str:
-    return message_digest(
+def _name(record: Mapping[str, Any]) -> bytes:
+    return fingerprint(
         record.get("game"), record["match_id"], record["player_id"], record["message_id"]
     )

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stream_app.inference.bundle import load_bundle
-from stream_app.inference.conversation.scorer import ConversationScorer
-from stream_app.inference.fork import cores
 from stream_app.inference.scorers import load_scorer
 from stream_app.moderation.moderator import Moderator
 from stream_app.moderation.policies import load_policy
@@ -29,8 +27,7 @@ class ModeratorSettings:
         return self.threads == 1 and self.backend == "onnx"
 
 
-def load_moderator(settings: ModeratorSettings, *, helper: bool = False) -> Moderator:
-    """With `helper`, large batches use a second core where that pays. No thread may run yet."""
+def load_moderator(settings: ModeratorSettings) -> Moderator:
     bundle = load_bundle(settings.model)
     manifest = bundle.manifest
     # A model without categories has nothing but its toxicity to be judged by.
@@ -42,6 +39,4 @@ def load_moderator(settings: ModeratorSettings, *, helper: bool = False) -> Mode
 
         tag = load_tagger(bundle).tag
     scorer = load_scorer(bundle, settings.backend, settings.device, settings.threads)
-    if helper and settings.can_fork and cores() > 1 and isinstance(scorer, ConversationScorer):
-        scorer.start_helper()
     return Moderator(scorer, policy, Scripts(manifest.scripts), bundle.version, tag)

@@ -57,8 +57,8 @@ class Moderator:
                     )
                 )
             elif learned < 0.5:
-                verdict["assessed"] = False
-                verdict["reasons"].append("unknown_script")
+                verdict.assessed = False
+                verdict.reasons.append("unknown_script")
         # Each pass asks the model once for the whole batch.
         self._excuse_allowed_terms(findings)
         opinions = self._opinions_of_words(findings)
@@ -68,7 +68,7 @@ class Moderator:
         if self.tag and verdicts:
             texts = [utterance.event.text for utterance in utterances]
             for verdict, tags in zip(verdicts, self.tag(texts), strict=True):
-                verdict["tags"] = tags
+                verdict.tags = tags
         return verdicts
 
     def _score(self, utterances: Sequence[Utterance]) -> list[Score]:
@@ -80,30 +80,29 @@ class Moderator:
 
     def _allowed(self, utterance: Utterance, score: Score, judged_at: int) -> Verdict:
         event = utterance.event
-        return {
-            "kind": "verdict",
-            "message_id": event.message_id,
-            "match_id": event.match_id,
-            "player_id": event.player_id,
-            "sent_at": event.sent_at,
-            "game": event.game,
-            "channel": event.channel,
-            "toxicity": score.toxicity,
-            "categories": dict(score.categories),
-            "toxic": False,
-            "offences": [],
-            "action": "allow",
-            "masked_text": event.text,
-            "masks": [],
-            "review": False,
-            "reasons": [],
-            "context_dependent": False,
-            "assessed": True,
-            "judged_at": judged_at,
-            "model": self.model,
-            "policy": self.policy.version,
-            "schema_version": SCHEMA_VERSION,
-        }
+        return Verdict(
+            message_id=event.message_id,
+            match_id=event.match_id,
+            player_id=event.player_id,
+            sent_at=event.sent_at,
+            game=event.game,
+            channel=event.channel,
+            toxicity=score.toxicity,
+            categories=dict(score.categories),
+            toxic=False,
+            offences=[],
+            action="allow",
+            masked_text=event.text,
+            masks=[],
+            review=False,
+            reasons=[],
+            context_dependent=False,
+            assessed=True,
+            judged_at=judged_at,
+            model=self.model,
+            policy=self.policy.version,
+            schema_version=SCHEMA_VERSION,
+        )
 
     def _excuse_allowed_terms(self, findings: Sequence[Finding]) -> None:
         """Keep only the rules that the rest of the line sets off by itself."""
@@ -127,7 +126,7 @@ class Moderator:
         for finding, score in zip(changed, self._score([f.scored for f in changed]), strict=True):
             remaining = finding.rules.set_off_by(score)
             if any(rule not in remaining for rule in finding.set_off):
-                finding.verdict["reasons"].append("allowed_term")
+                finding.verdict.reasons.append("allowed_term")
             finding.score = score
             finding.set_off = [rule for rule in finding.set_off if rule in remaining]
 
@@ -150,15 +149,15 @@ class Moderator:
         toxic = [
             finding
             for finding in findings
-            if finding.verdict["toxic"]
+            if finding.verdict.toxic
             and finding.scored.context
-            and "denied_term" not in finding.verdict["offences"]
+            and "denied_term" not in finding.verdict.offences
         ]
         unknown = [Utterance(f.scored.event, ()) for f in toxic if f.score.alone is None]
         scores = iter(self._score(unknown))
         for finding in toxic:
             set_off = finding.rules.set_off_by(finding.score.alone or next(scores))
-            finding.verdict["context_dependent"] = not any(rule.toxic for rule in set_off)
+            finding.verdict.context_dependent = not any(rule.toxic for rule in set_off)
 
 
 def _without(utterance: Utterance, places: set[int]) -> Utterance:

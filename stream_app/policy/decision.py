@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from stream_app.contract.scores import Score
 from stream_app.contract.utterances import Utterance
-from stream_app.contract.verdicts import Evidence, Mask, Verdict
+from stream_app.contract.verdicts import Evidence, EvidenceLine, Mask, Verdict
 from stream_app.policy.masks import masked, merged, offending_words
 from stream_app.policy.rules import Rule, Rules
 from stream_app.text.normalising import Word
@@ -32,42 +32,29 @@ class Finding:
 def decide(finding: Finding, opinions: dict[str, Score]) -> None:
     verdict, text, denial = finding.verdict, finding.utterance.event.text, finding.rules.denied_term
     rules = [*finding.set_off, denial] if finding.denied else finding.set_off
-    verdict["reasons"][:0] = [rule.name for rule in rules]
-    verdict["offences"] = [rule.name for rule in rules if rule.toxic]
-    verdict["toxic"] = bool(verdict["offences"])
-    verdict["review"] = any(rule.review for rule in rules)
-    if verdict["toxic"] or verdict["review"]:
-        verdict["evidence"] = _evidence(finding.utterance)
+    verdict.reasons[:0] = [rule.name for rule in rules]
+    verdict.offences = [rule.name for rule in rules if rule.toxic]
+    verdict.toxic = bool(verdict.offences)
+    verdict.review = any(rule.review for rule in rules)
+    if verdict.toxic or verdict.review:
+        verdict.evidence = _evidence(finding.utterance)
 
     blocked = any(rule.action == "block" for rule in rules)
     masking = [rule for rule in finding.set_off if rule.action == "mask"]
     masks = offending_words(finding.line, [rule.name for rule in masking], opinions)
     if not blocked and not masks and any(rule.toxic for rule in masking):
         blocked = True
-        verdict["reasons"].append("nothing_to_mask")
+        verdict.reasons.append("nothing_to_mask")
     if denial.action == "mask":
         denied = [Mask(start=start, end=end, category=denial.name) for start, end in finding.denied]
         masks = merged([*denied, *masks])
     if blocked:
-        verdict["action"], verdict["masked_text"] = "block", ""
+        verdict.action, verdict.masked_text = "block", ""
     elif masks:
-        verdict["action"], verdict["masked_text"] = "mask", masked(text, masks)
-        verdict["masks"] = masks
+        verdict.action, verdict.masked_text = "mask", masked(text, masks)
+        verdict.masks = masks
 
 
 def _evidence(utterance: Utterance) -> Evidence:
-    return {
-        "text": utterance.event.text,
-        "team": utterance.event.team,
-        "context": [
-            {
-                "message_id": line.message_id,
-                "player_id": line.player_id,
-                "sent_at": line.sent_at,
-                "team": line.team,
-                "channel": line.channel,
-                "text": line.text,
-            }
-            for line in utterance.context
-        ],
-    }
+    event, context = utterance
+    return Evidence(event.text, event.team, [EvidenceLine(*line) for line in context])

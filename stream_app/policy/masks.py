@@ -1,6 +1,7 @@
 """Which words of a line to hide."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
 
 from stream_app.contract.scores import Score
 from stream_app.contract.verdicts import Mask
@@ -72,11 +73,11 @@ def _abuse(
 def merged(masks: Iterable[Mask]) -> list[Mask]:
     """In order, with each overlap joined to the mask that starts it."""
     result: list[Mask] = []
-    for mask in sorted(masks, key=lambda mask: mask["start"]):
-        if result and mask["start"] < result[-1]["end"]:
-            result[-1]["end"] = max(result[-1]["end"], mask["end"])
+    for mask in sorted(masks, key=lambda mask: mask.start):
+        if result and mask.start < result[-1].end:
+            result[-1].end = max(result[-1].end, mask.end)
         else:
-            result.append(mask.copy())
+            result.append(copy(mask))
     return result
 
 
@@ -84,5 +85,5 @@ def masked(text: str, masks: Iterable[Mask]) -> str:
     """A star for each code point, so that offsets hold in the masked text too."""
     characters = list(text)
     for mask in masks:
-        characters[mask["start"] : mask["end"]] = "*" * (mask["end"] - mask["start"])
+        characters[mask.start : mask.end] = "*" * (mask.end - mask.start)
     return "".join(characters)

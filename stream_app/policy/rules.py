@@ -83,7 +83,7 @@ class Policy:
         self, name: str, files: Sequence[PolicyFile], model_threshold: float | None = None
     ) -> None:
         content = "".join(file.model_dump_json(exclude_defaults=True) for file in files)
-        self.version = f"{name}-{digest(content)[:12]}"
+        self.version = f"{name}-{digest(content).hex()[:12]}"
         self._files = files
         self._model_threshold = model_threshold
         self._games = {game for file in files for game in file.games}

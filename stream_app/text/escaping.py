@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-import orjson
+import msgspec
 
 # Beyond the controls that JSON escapes anyway: DEL, C1, line separators and bidi controls.
 _UNSAFE = "\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
@@ -19,7 +19,7 @@ def printable(text: str) -> str:
 
 def json_line(record: Any) -> bytes:
     """A line of JSON that parses to the same value and cannot steer a terminal."""
-    line = orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
+    line = msgspec.json.encode(record) + b"\n"
     if not (0x7F in line or 0xC2 in line or 0xD8 in line or 0xE2 in line):  # Their first bytes.
         return line
     return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", line.decode()).encode()

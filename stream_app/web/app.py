@@ -1,19 +1,17 @@
 """The HTTP application: the API and the console."""
 
-import asyncio
 from functools import partial
 from importlib.resources import files
 
 from aiohttp import web
 
-from stream_app.contract.worker import Worker
-from stream_app.web.call import Call, peer_session
+from stream_app.web.call import peer_session
 from stream_app.web.guard import Guard, add_protective_headers
 from stream_app.web.inputs import MAX_BODY
 from stream_app.web.replies import explain_errors
+from stream_app.web.roles import Roles
 from stream_app.web.route import Route
 from stream_app.web.routes import ROUTES
-from stream_app.web.scan import TURN
 from stream_app.web.settings import WebSettings
 
 _CONSOLE_TYPES = {
@@ -24,19 +22,18 @@ _CONSOLE_TYPES = {
 }
 
 
-def create_app(worker: Worker, settings: WebSettings) -> web.Application:
+def create_app(roles: Roles, settings: WebSettings) -> web.Application:
     guard = Guard(settings)
 
     async def answer(route: Route, request: web.Request) -> web.StreamResponse:
         guard.check(request, route.scope)
-        return await route.answer(Call(request, worker))
+        return await route.answer(request, roles)
 
     async def console(body: bytes, media_type: str, request: web.Request) -> web.Response:
         guard.check(request, None)
         return web.Response(body=body, content_type=media_type, charset="utf-8")
 
     app = web.Application(middlewares=[explain_errors], client_max_size=MAX_BODY)
-    app[TURN] = asyncio.Lock()
     app.cleanup_ctx.append(peer_session)
     app.on_response_prepare.append(add_protective_headers)
     for route in ROUTES:

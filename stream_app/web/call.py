@@ -10,22 +10,23 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import TypeVar, cast
+from typing import Generic, TypeVar
 
 import aiohttp
-import orjson
+import msgspec
 from aiohttp import web
 from yarl import URL
 
 from stream_app.contract.errors import UserError
-from stream_app.contract.worker import TableName, UnavailableError, Worker
+from stream_app.contract.roles import Role, UnavailableError
 from stream_app.web.replies import RefusedError, reason_of
 
 T = TypeVar("T")
+R = TypeVar("R", covariant=True)
 
-_SHARE_HEADER = "Matchwarden-Partitions"
-_SHARE = re.compile(r"(contexts|players) (\d{1,6}(?:,\d{1,6})*)", re.ASCII)
-_WATCH_S = 0.25
+SHARE_HEADER = "Matchwarden-Partitions"
+_SHARE = re.compile(r"\d{1,6}(?:,\d{1,6})*", re.ASCII)
+WATCH_S = 0.25
 
 SESSION = web.AppKey("session", aiohttp.ClientSession)
 
@@ -51,53 +52,51 @@ async def within(seconds: float | None) -> AsyncIterator[None]:
 
 @dataclass(frozen=True)
 class Share:
-    """The partitions of a table that one worker owns. `owner` is None for this worker."""
+    """The partitions of a role that one worker owns. `owner` is None for this worker."""
 
     owner: str | None
-    table: TableName
     partitions: Sequence[int]
 
 
 @dataclass(frozen=True)
-class Call:
+class Call(Generic[R]):
     request: web.Request
-    worker: Worker
+    # The role that the route belongs to, or `Roles` for a route about the whole worker.
+    role: R
 
     @property
     def forwarded(self) -> bool:
-        return _SHARE_HEADER in self.request.headers
+        return SHARE_HEADER in self.request.headers
 
-    def shares(self, table: TableName) -> list[Share]:
-        """Whom to ask for all of a table, or for the part that another worker asked for."""
-        owners = self.worker.owners(table)
+    def shares(self: "Call[Role]") -> list[Share]:
+        """Whom to ask for all partitions, or for those that another worker asked for."""
+        owners = self.role.owners()
         if not owners:
             raise UnavailableError("The worker has not joined its group yet.")
         if self.forwarded:
-            asked = _SHARE.fullmatch(self.request.headers[_SHARE_HEADER])
+            asked = _SHARE.fullmatch(self.request.headers[SHARE_HEADER])
             if not asked:
-                raise UserError(f"{_SHARE_HEADER} is for workers alone.")
-            if asked[1] != table:
-                return []
-            return [self._own(table, [int(number) for number in asked[2].split(",")])]
+                raise UserError(f"{SHARE_HEADER} is for workers alone.")
+            return [self._own([int(number) for number in asked[0].split(",")])]
         partitions = defaultdict(list)
         for partition, owner in enumerate(owners):
             partitions[owner].append(partition)
-        return [Share(owner, table, owned) for owner, owned in partitions.items()]
+        return [Share(owner, owned) for owner, owned in partitions.items()]
 
     async def ask_owner(
-        self, table: TableName, partition: int, answer: Callable[[], Awaitable[T]]
+        self: "Call[Role]", partition: int, kind: type[T], answer: Callable[[], Awaitable[T]]
     ) -> T:
         """`answer` on the partition's owner."""
         if self.forwarded:
-            self._own(table, [partition])
-        elif owner := self.worker.owners(table)[partition]:
-            share = Share(owner, table, [partition])
+            self._own([partition])
+        elif owner := self.role.owners()[partition]:
+            share = Share(owner, [partition])
             async with self.forward(share, self.request.method, self.request.rel_url) as response:
-                return cast(T, orjson.loads(await response.read()))
+                return msgspec.json.decode(await response.read(), type=kind)
         return await answer()
 
     async def ask_all(
-        self, table: TableName, answer: Callable[[Sequence[int]], Awaitable[T]], url: URL
+        self: "Call[Role]", kind: type[T], answer: Callable[[Sequence[int]], Awaitable[T]], url: URL
     ) -> list[T]:
         """`answer` for this worker's partitions, and GET `url` for the others'. All or nothing."""
 
@@ -105,10 +104,10 @@ class Call:
             if share.owner is None:
                 return await answer(share.partitions)
             async with self.forward(share, "GET", url) as response:
-                return cast(T, orjson.loads(await response.read()))
+                return msgspec.json.decode(await response.read(), type=kind)
 
-        async with self.until_rebalance(table):
-            tasks = [asyncio.create_task(ask(share)) for share in self.shares(table)]
+        async with self.until_rebalance():
+            tasks = [asyncio.create_task(ask(share)) for share in self.shares()]
             try:
                 return await asyncio.gather(*tasks)
             finally:
@@ -120,7 +119,7 @@ class Call:
         self, share: Share, method: str, url: URL
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """The owner's successful response. Its refusal becomes ours."""
-        headers = {_SHARE_HEADER: f"{share.table} {','.join(map(str, share.partitions))}"}
+        headers = {SHARE_HEADER: ",".join(map(str, share.partitions))}
         if "Authorization" in self.request.headers:
             headers["Authorization"] = self.request.headers["Authorization"]
         body = await self.request.read() if method == "POST" else None
@@ -140,17 +139,17 @@ class Call:
             raise UnavailableError(f"The worker at {share.owner} did not answer.") from None
 
     @asynccontextmanager
-    async def until_rebalance(self, table: TableName) -> AsyncIterator[None]:
+    async def until_rebalance(self: "Call[Role]") -> AsyncIterator[None]:
         """Give up when partitions move or the caller leaves.
 
         No timeout suits a scan of any size, but a frozen owner soon loses its partitions.
         """
-        owners = list(self.worker.owners(table))
+        owners = list(self.role.owners())
 
         async def watch(deadline: asyncio.Timeout) -> None:
             try:
-                while self.request.transport and list(self.worker.owners(table)) == owners:
-                    await asyncio.sleep(_WATCH_S)
+                while self.request.transport and list(self.role.owners()) == owners:
+                    await asyncio.sleep(WATCH_S)
             except UnavailableError:
                 pass
             deadline.reschedule(0)
@@ -169,8 +168,8 @@ class Call:
         """This request's URL with its week settled, so that no owner's clock matters."""
         return self.request.rel_url.update_query(until=until, weeks_ago=0)
 
-    def _own(self, table: TableName, partitions: Sequence[int]) -> Share:
-        owners = self.worker.owners(table)
+    def _own(self: "Call[Role]", partitions: Sequence[int]) -> Share:
+        owners = self.role.owners()
         if any(partition >= len(owners) or owners[partition] for partition in partitions):
             raise UnavailableError("Partitions are moving between workers.")
-        return Share(None, table, partitions)
+        return Share(None, partitions)

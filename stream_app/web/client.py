@@ -11,11 +11,11 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection, Incomple
 from typing import IO, Any
 from urllib.parse import urlencode
 
-import orjson
+import msgspec
 from yarl import URL
 
 from stream_app.contract.errors import UserError
-from stream_app.contract.worker import UnavailableError
+from stream_app.contract.roles import UnavailableError
 from stream_app.web.replies import reason_of
 
 _CONNECT_S = 5
@@ -86,6 +86,6 @@ class Client:
 
     def _parse(self, body: bytes) -> Any:
         try:
-            return orjson.loads(body)
-        except orjson.JSONDecodeError:
+            return msgspec.json.decode(body)
+        except ValueError:
             raise UserError(f"{self.url} sent something other than a complete answer.") from None

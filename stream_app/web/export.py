@@ -1,23 +1,24 @@
 """Every player's week as one streamed response."""
 
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import Literal
 
 from aiohttp import web
 
 from stream_app.contract.errors import UserError
-from stream_app.ledger.exports import BROKEN, csv_header, propensity_csv
+from stream_app.contract.roles import Ledger
+from stream_app.ledger.exports import csv_header, propensity_csv
 from stream_app.text.escaping import json_lines
 from stream_app.web.call import Call
-from stream_app.web.replies import log
+from stream_app.web.replies import break_off, log
 from stream_app.web.scan import scan
 
 MEDIA_TYPES = {"jsonl": "application/jsonl", "csv": "text/csv"}
 
 
 async def export(
-    call: Call, form: Literal["jsonl", "csv"], until: int, min_messages: int
+    call: Call[Ledger], form: Literal["jsonl", "csv"], until: int, min_messages: int
 ) -> web.StreamResponse:
     response = web.StreamResponse(
         headers={
@@ -36,9 +37,9 @@ async def export(
 
     async def chunks() -> AsyncGenerator[bytes, None]:
         encode = propensity_csv if form == "csv" else json_lines
-        for share in call.shares("players"):
+        for share in call.shares():
             if share.owner is None:
-                async for run in scan(call, share.partitions, until, min_messages):
+                async for run in scan(call.role, share.partitions, until, min_messages):
                     if run:
                         yield encode(run)
             else:
@@ -47,7 +48,7 @@ async def export(
                         yield chunk
 
     try:
-        async with call.until_rebalance("players"), aclosing(chunks()) as source:
+        async with call.until_rebalance(), aclosing(chunks()) as source:
             async for chunk in source:
                 await write(chunk)
         await write(b"")
@@ -56,13 +57,5 @@ async def export(
             raise
         if not isinstance(error, UserError | ConnectionError):
             log.exception("An export failed")
-        await _break_off(call.request, response)
+        await break_off(call.request, response)
     return response
-
-
-async def _break_off(request: web.Request, response: web.StreamResponse) -> None:
-    """Hang up before the final chunk. The last line tells whoever ignores the framing."""
-    with suppress(ConnectionError):
-        await response.write(BROKEN)
-    if request.transport:
-        request.transport.close()

@@ -9,7 +9,7 @@ from stream_app.clock import now_ms
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import MAX_TEXT, Id, OptionalId, Time
 from stream_app.contract.propensity import HOUR_MS, KEPT_WEEKS, MIN_MESSAGES, WEEK_HOURS, window
-from stream_app.contract.worker import ReviewState
+from stream_app.contract.roles import ReviewState
 from stream_app.ledger.exports import rfc_3339
 from stream_app.ledger.reports import OFFENCES
 from stream_app.moderation.context import KEPT_LINES

@@ -5,9 +5,9 @@ from inspect import getdoc
 from types import UnionType
 from typing import Any, Union, get_args, get_origin
 
+import msgspec
 from aiohttp import web
 from pydantic import TypeAdapter
-from pydantic.json_schema import JsonSchemaMode
 
 from stream_app.contract.events import MAX_ID
 from stream_app.web.export import MEDIA_TYPES
@@ -16,7 +16,7 @@ from stream_app.web.replies import Failure
 from stream_app.web.route import Route
 from stream_app.web.routes import ROUTES
 
-_REFERENCE = "#/components/schemas/{model}"
+_SCHEMAS = "#/components/schemas/"
 _PLAYER_ID = {
     "name": "player_id",
     "in": "path",
@@ -43,12 +43,17 @@ def openapi() -> dict[str, Any]:
 
 
 def _operation(route: Route, schemas: dict[str, Any]) -> dict[str, Any]:
-    def json_of(kind: Any, mode: JsonSchemaMode = "serialization") -> dict[str, Any]:
-        roots, shared = TypeAdapter.json_schemas(
-            [(kind, mode, TypeAdapter(kind))], ref_template=_REFERENCE
+    def json_of(kind: Any) -> dict[str, Any]:
+        (root,), parts = msgspec.json.schema_components([kind], ref_template=f"{_SCHEMAS}{{name}}")
+        schemas.update(parts)
+        return {"application/json": {"schema": root}}
+
+    def input_of(kind: Any) -> dict[str, Any]:
+        roots, parts = TypeAdapter.json_schemas(
+            [(kind, "validation", TypeAdapter(kind))], ref_template=f"{_SCHEMAS}{{model}}"
         )
-        schemas.update(shared["$defs"])
-        return {"application/json": {"schema": roots[kind, mode]}}
+        schemas.update(parts["$defs"])
+        return {"application/json": {"schema": roots[kind, "validation"]}}
 
     hints = route.hints
     result = hints["return"]
@@ -75,7 +80,7 @@ def _operation(route: Route, schemas: dict[str, Any]) -> dict[str, Any]:
         # The empty alternative is a worker on loopback that has no tokens.
         operation["security"] = [{"token": [route.scope]}, {}]
     if "body" in hints:
-        content = json_of(hints["body"], "validation")
+        content = input_of(hints["body"])
         operation["requestBody"] = {"required": True, "content": content}
     return operation
 

@@ -1,16 +1,18 @@
 """JSON replies, and the status that each kind of error gets."""
 
 import logging
+from contextlib import suppress
 from typing import Any
 
-import orjson
+import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 from typing_extensions import TypedDict
 
 from stream_app.contract.errors import UserError, describe
-from stream_app.contract.worker import JudgingError, UnavailableError, UnknownMessageError
+from stream_app.contract.roles import JudgingError, UnavailableError, UnknownMessageError
+from stream_app.ledger.exports import BROKEN
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +34,9 @@ class RefusedError(UserError):
 
 
 def reply(body: Any, status: int = 200) -> web.Response:
-    return web.Response(body=orjson.dumps(body), status=status, content_type="application/json")
+    return web.Response(
+        body=msgspec.json.encode(body), status=status, content_type="application/json"
+    )
 
 
 def failure(status: int, reason: str) -> web.Response:
@@ -47,8 +51,8 @@ def failure(status: int, reason: str) -> web.Response:
 def reason_of(body: bytes, status: int) -> str:
     """What a worker said in a failure. A proxy on the way may have answered instead."""
     try:
-        return str(orjson.loads(body)["error"])
-    except (orjson.JSONDecodeError, LookupError, TypeError):
+        return str(msgspec.json.decode(body)["error"])
+    except (ValueError, LookupError, TypeError):
         return f"HTTP status {status}"
 
 
@@ -71,3 +75,11 @@ async def explain_errors(request: web.Request, handler: Handler) -> web.StreamRe
     except Exception:
         log.exception("A request failed")
         return failure(500, "The worker failed on this request. Its log has the cause.")
+
+
+async def break_off(request: web.Request, response: web.StreamResponse) -> None:
+    """Hang up before the final chunk. The last line tells whoever ignores the framing."""
+    with suppress(ConnectionError):
+        await response.write(BROKEN)
+    if request.transport:
+        request.transport.close()

@@ -14,16 +14,22 @@ from aiohttp import web
 from pydantic import TypeAdapter
 
 from stream_app.contract.errors import UserError
+from stream_app.contract.roles import RoleName
 from stream_app.web.call import Call, within
 from stream_app.web.inputs import MAX_BODY, PlayerQuery
 from stream_app.web.replies import RefusedError, reply
+from stream_app.web.roles import Roles, relay
 from stream_app.web.settings import Scope
+
+_RELAYING_S = 1
 
 
 @dataclass(frozen=True)
 class Route:
     method: str
     path: str
+    # None for a route about the whole worker.
+    role: RoleName | None
     scope: Scope | None
     handler: Callable[..., Awaitable[Any]]
     timeout_s: float | None = 10
@@ -41,8 +47,13 @@ class Route:
         # aiohttp's default pattern refuses braces.
         return self.path.replace("{player_id}", "{player_id:[^/]+}")
 
-    async def answer(self, call: Call) -> web.StreamResponse:
-        arguments = await self._arguments(call.request)
+    async def answer(self, request: web.Request, roles: Roles) -> web.StreamResponse:
+        if self.role and self.role not in roles.own:
+            body = await _body(request) if "body" in self.hints else None
+            async with within(self.timeout_s and self.timeout_s + _RELAYING_S):
+                return await relay(request, await roles.locate(self.role, request), body)
+        call = Call(request, roles.own[self.role] if self.role else roles)
+        arguments = await self._arguments(request)
         async with within(self.timeout_s):
             result = await self.handler(call, **arguments)
         return result if isinstance(result, web.StreamResponse) else reply(result)

@@ -1,103 +1,108 @@
-"""Starting, wiring and stopping a worker."""
+"""Starting, wiring and stopping a worker's roles."""
 
 import asyncio
 import fcntl
 import logging
 import shutil
 import signal
-from collections.abc import Callable, Iterator
-from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager
+import socket
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+
+import uvloop
 
 from stream_app.contract.errors import UserError
-from stream_app.contract.propensity import HOUR_MS
-from stream_app.contract.worker import Worker
-from stream_app.judging.admit import AdmitAgent
-from stream_app.judging.judge import JudgeAgent
-from stream_app.judging.model_runner import JudgeFunction, ModelRunner
-from stream_app.kafka.faust.fatal import die
-from stream_app.kafka.housekeeping import check_layout, keep_house, watch
-from stream_app.kafka.settings import KafkaSettings, WorkerSettings
+from stream_app.contract.roles import RoleName
+from stream_app.garbage import collect_rarely
+from stream_app.judging.role import JudgingRole
+from stream_app.kafka.settings import Deployment, KafkaSettings, WorkerSettings
 from stream_app.kafka.topics import prepare_topics
-from stream_app.ledger.count import CountAgent
-from stream_app.worker.pipeline import Pipeline
-from stream_app.worker.service import Service
+from stream_app.ledger.role import LedgerRole
+from stream_app.moderation.loading import ModeratorSettings, load_moderator
+from stream_app.web.roles import Roles
+from stream_app.web.server import serving
+from stream_app.web.settings import WebSettings
+from stream_app.worker.logs import start_logging
+from stream_app.worker.peers import Peers
+from stream_app.worker.sibling import Sibling
 
 log = logging.getLogger(__name__)
 
-_STOP_SECONDS = 20
+_LOOPBACK = "127.0.0.1"
 
 
-async def run_worker(
+def run_worker(
+    roles: Sequence[RoleName],
     kafka: KafkaSettings,
     settings: WorkerSettings,
-    judge_function: JudgeFunction,
-    url: str,
-    serve: Callable[[Worker], AbstractAsyncContextManager[Any]],
+    web: WebSettings,
+    model: ModeratorSettings,
 ) -> None:
-    """Returns after SIGTERM or SIGINT, with its work committed. A failure ends the process."""
-    with _claimed(settings.data_dir):
-        layout = await prepare_topics(kafka, settings)
-        # A copy of the tables means nothing beside other changelogs than its own.
-        tables_dir = settings.data_dir / f"{kafka.prefix}-{layout.cluster_id}"
-        if layout.created.intersection(kafka.changelogs) and tables_dir.exists():
-            shutil.rmtree(tables_dir)
-        pipeline = Pipeline(kafka, layout, settings.standbys, tables_dir, url)
-        model = ModelRunner(judge_function)
-        judge = JudgeAgent(pipeline, model, round(settings.context_hours * HOUR_MS))
-        app = pipeline.app
-        app.batch_agent("admit", kafka.chat, AdmitAgent(pipeline))
-        app.batch_agent("judge", kafka.admitted, judge)
-        app.batch_agent("count", kafka.verdicts, CountAgent(pipeline))
-        app.on_recovered(lambda: _recovered(pipeline))
-        stopping = asyncio.Event()
-        for stop_signal in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(stop_signal, stopping.set)
-        async with serve(Service(pipeline, judge, model, settings)):
-            log.info("Serving at %s, reading %s", url, kafka.chat)
-            await _run(pipeline, settings, stopping)
-        log.info("Stopped")
+    """Returns after SIGTERM or SIGINT, with its work committed. A failure ends the process.
+
+    With both roles, this process judges and passes the ledger's requests on to a second one.
+    """
+    start_logging()
+    with _claimed(settings.data_dir, roles):
+        sibling, beside = _fork_ledger(web) if len(roles) > 1 else (None, {})
+        moderator = load_moderator(model) if "judging" in roles else None
+
+        async def run() -> None:
+            topics = await prepare_topics(kafka, settings, roles)
+            deployment = Deployment(kafka, settings, topics, web.url)
+            # Tables of format version 1 are migrated from Kafka, and this copy of them holds chat.
+            old_copy = settings.data_dir / f"{kafka.prefix}-{topics.cluster_id}"
+            shutil.rmtree(old_copy, ignore_errors=True)
+            role = JudgingRole(deployment, moderator) if moderator else LedgerRole(deployment)
+            stopping, peers = _stop_signal(), Peers(kafka)
+            async with peers, serving(Roles({role.name: role}, beside, peers.find), web):
+                log.info("Serving at %s, as %s", web.url, " and ".join(roles))
+                running = [role.run(stopping)]
+                if sibling:
+                    sibling.start(deployment)
+                    running.append(sibling.follow(stopping))
+                await asyncio.gather(*running)
+            log.info("Stopped")
+
+        collect_rarely()
+        uvloop.run(run())
 
 
-def _recovered(pipeline: Pipeline) -> None:
-    check_layout(pipeline)
-    # Another worker may have extended a match since its lines were cached.
-    for shard in pipeline.contexts.copies.values():
-        shard.trim_cache(0)
-    log.info("Ready, with partitions %s", sorted(pipeline.players.shards))
+def _fork_ledger(web: WebSettings) -> tuple[Sibling[Deployment], dict[RoleName, str]]:
+    """The ledger's process, and where it listens."""
+
+    async def run(deployment: Deployment) -> None:
+        role, stopping = LedgerRole(deployment), _stop_signal()
+        async with serving(Roles({role.name: role}), web, listener):
+            await role.run(stopping)
+
+    def main(deployment: Deployment) -> None:
+        collect_rarely()
+        uvloop.run(run(deployment))
+
+    with socket.create_server((_LOOPBACK, 0)) as listener:
+        return Sibling("ledger", main), {
+            "ledger": f"http://{_LOOPBACK}:{listener.getsockname()[1]}"
+        }
 
 
-async def _run(pipeline: Pipeline, settings: WorkerSettings, stopping: asyncio.Event) -> None:
-    try:
-        async with asyncio.TaskGroup() as group:
-            starting = group.create_task(pipeline.app.start())
-            chores = [
-                group.create_task(watch(pipeline, settings.stall_timeout)),
-                group.create_task(keep_house(pipeline)),
-            ]
-            await stopping.wait()
-            for chore in chores:
-                chore.cancel()
-            async with asyncio.timeout(_STOP_SECONDS):
-                # Faust cannot stop a service that is still starting.
-                await pipeline.app.tables.wait_until_tables_registered()
-                await pipeline.app.stop()
-            starting.cancel()
-    except* TimeoutError:
-        die(UserError(f"it did not finish its work within {_STOP_SECONDS} s of being stopped"))
-    except* Exception as errors:
-        die(errors.exceptions[0])
+def _stop_signal() -> asyncio.Event:
+    stopping = asyncio.Event()
+    for stop_signal in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(stop_signal, stopping.set)
+    return stopping
 
 
 @contextmanager
-def _claimed(data_dir: Path) -> Iterator[None]:
+def _claimed(data_dir: Path, roles: Sequence[RoleName]) -> Iterator[None]:
     with ExitStack() as stack:
         try:
             # The tables hold chat.
             data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            lock = stack.enter_context((data_dir / "worker.lock").open("w"))
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for role in roles:
+                lock = stack.enter_context((data_dir / f"{role}.lock").open("w"))
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise UserError(f"Another worker uses {data_dir}. Give each a --data-dir.") from None
         except OSError as error:

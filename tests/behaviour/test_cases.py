@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from msgspec.structs import asdict
 
 from stream_app.moderation.loading import ModeratorSettings, load_moderator
 from tests.support.judging import conversation
@@ -26,19 +27,19 @@ def utterance_of(case):
 def test_case(moderator, case):
     [verdict] = moderator.judge([utterance_of(case)], 0)
     actions = {"allow": ["allow"], "not_toxic": ["allow", "mask"], "toxic": ["mask", "block"]}
-    assert verdict["action"] in actions[case["expect"]]
-    assert verdict["toxic"] == (case["expect"] == "toxic")
+    assert verdict.action in actions[case["expect"]]
+    assert verdict.toxic == (case["expect"] == "toxic")
     if "category" in case:
-        assert verdict["categories"][case["category"]] >= 0.5
+        assert verdict.categories[case["category"]] >= 0.5
     if "hidden" in case:
-        assert case["hidden"] not in verdict["masked_text"]
+        assert case["hidden"] not in verdict.masked_text
 
 
 def test_a_verdict_does_not_depend_on_its_batch(moderator):
     utterances = list(map(utterance_of, CASES))
     together = load_moderator(ModeratorSettings()).judge(utterances, 0)
-    for utterance, batched in zip(utterances, together, strict=True):
-        [alone] = moderator.judge([utterance], 0)
+    for utterance, batched in zip(utterances, map(asdict, together), strict=True):
+        [alone] = map(asdict, moderator.judge([utterance], 0))
         for scores in ("toxicity", "categories"):
             assert alone.pop(scores) == pytest.approx(batched.pop(scores), abs=1e-3)
         assert alone == batched
@@ -49,5 +50,5 @@ def test_an_allowed_term_excuses_only_itself(tmp_path):
     moderator = load_moderator(ModeratorSettings(policy=str(tmp_path / "studio.toml")))
     texts = ["noob", "you noob", "you are such a n00b", "noob idiot", "noob, go kill yourself"]
     verdicts = moderator.judge(list(map(conversation, texts)), 0)
-    assert [verdict["masked_text"] for verdict in verdicts] == [*texts[:3], "noob *****", ""]
-    assert [verdict["toxic"] for verdict in verdicts] == [False, False, False, True, True]
+    assert [verdict.masked_text for verdict in verdicts] == [*texts[:3], "noob *****", ""]
+    assert [verdict.toxic for verdict in verdicts] == [False, False, False, True, True]

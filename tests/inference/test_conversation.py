@@ -2,7 +2,6 @@ import random
 import sys
 from dataclasses import replace
 
-import psutil
 import pytest
 import torch
 
@@ -63,18 +62,6 @@ def test_a_score_does_not_depend_on_its_batch_or_on_the_cache(bundle, match, mon
     forgetful = load_scorer(bundle)
     singly = [forgetful.score([utterance])[0] for utterance in reversed(match)][::-1]
     assert numbers(singly) == pytest.approx(numbers(together), abs=2e-5)
-
-
-def test_a_helper_changes_no_score_and_its_end_is_an_error(bundle, scorer, match):
-    helped, others = load_scorer(bundle), set(psutil.Process().children())
-    helped.start_helper()
-    (helper,) = set(psutil.Process().children()) - others
-
-    assert numbers(helped.score(match)) == pytest.approx(numbers(scorer.score(match)), abs=2e-5)
-    helper.kill()
-    helper.wait()
-    with pytest.raises(UserError, match="ended early"):
-        helped.score([said(f"line {number}") for number in range(200)])
 
 
 def test_the_cache_is_bounded_and_keeps_what_is_still_asked_for():

@@ -34,7 +34,7 @@ def tagger():
 )
 def test_tags_point_into_the_original_text(tagger, text, expected):
     [tags] = tagger.tag([text])
-    assert " ".join(f"{text[tag['start'] : tag['end']]}/{tag['tag']}" for tag in tags) == expected
+    assert " ".join(f"{text[tag.start : tag.end]}/{tag.tag}" for tag in tags) == expected
 
 
 def test_all_of_a_long_line_is_tagged(tagger):
@@ -53,14 +53,15 @@ def test_tags_are_in_order_and_independent_of_the_batch(tagger, texts):
     together = tagger.tag(texts)
     assert together == [tagger.tag([text])[0] for text in texts]
     for text, tags in zip(texts, together, strict=True):
-        edges = [0, *(edge for tag in tags for edge in (tag["start"], tag["end"])), len(text)]
+        edges = [0, *(edge for tag in tags for edge in (tag.start, tag.end)), len(text)]
         assert edges == sorted(edges)
 
 
 def test_it_needs_nothing_of_the_train_extra():
     script = (
         "import sys; sys.modules.update(torch=None, gensim=None);"
-        "from stream_app.inference import bundle, tagger;"
+        "from stream_app.inference import bundle;"
+        "from stream_app.inference.brar import tagger;"
         "assert tagger.load_tagger(bundle.load_bundle()).tag(['idiot unheardof'])[0]"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

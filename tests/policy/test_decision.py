@@ -1,5 +1,5 @@
+import msgspec
 import pytest
-from pydantic import TypeAdapter
 
 from stream_app.contract.verdicts import Verdict
 from stream_app.moderation.moderator import Moderator
@@ -36,14 +36,14 @@ def judge(tmp_path):
             scorer, load_policy(policy, threshold), Scripts(["Latin", "Cyrillic"]), "m"
         )
         [verdict] = judge.judge([conversation(text, before, **fields)], 1)
-        assert TypeAdapter(Verdict).validate_python(verdict, strict=True) == verdict
+        assert msgspec.json.decode(msgspec.json.encode(verdict), type=Verdict) == verdict
         return verdict
 
     return judge
 
 
 def outcome(verdict):
-    return verdict["action"], verdict["toxic"], verdict["review"], verdict["reasons"]
+    return verdict.action, verdict.toxic, verdict.review, verdict.reasons
 
 
 @pytest.mark.parametrize(
@@ -61,11 +61,11 @@ def outcome(verdict):
 def test_default_policy(judge, text, expected):
     verdict = judge(text)
     assert outcome(verdict) == expected
-    assert ("evidence" in verdict) == (verdict["toxic"] or verdict["review"])
-    assert bool(verdict["offences"]) == verdict["toxic"]
-    if verdict["action"] != "mask":
-        assert verdict["masked_text"] == {"allow": text, "block": ""}[verdict["action"]]
-        assert verdict["masks"] == []
+    assert bool(verdict.evidence) == (verdict.toxic or verdict.review)
+    assert bool(verdict.offences) == verdict.toxic
+    if verdict.action != "mask":
+        assert verdict.masked_text == {"allow": text, "block": ""}[verdict.action]
+        assert verdict.masks == []
 
 
 @pytest.mark.parametrize(
@@ -86,17 +86,17 @@ def test_default_policy(judge, text, expected):
 )
 def test_masks_hide_the_offending_words_alone(judge, text, delivered):
     verdict = judge(text)
-    assert verdict["masked_text"] == delivered
-    hidden = {at for mask in verdict["masks"] for at in range(mask["start"], mask["end"])}
+    assert verdict.masked_text == delivered
+    hidden = {at for mask in verdict.masks for at in range(mask.start, mask.end)}
     assert hidden == {at for at, character in enumerate(delivered) if character == "*"}
 
 
 def test_a_line_that_needs_its_context_says_so_and_shows_it(judge):
     before = [("sender", "you"), ("opponent", "what"), ("sender", "are")]
     verdict = judge("bad", before)
-    assert verdict["toxic"] and verdict["context_dependent"]
-    assert [line["text"] for line in verdict["evidence"]["context"]] == ["you", "what", "are"]
-    assert not judge("moron", before)["context_dependent"]
+    assert verdict.toxic and verdict.context_dependent
+    assert [line.text for line in verdict.evidence.context] == ["you", "what", "are"]
+    assert not judge("moron", before).context_dependent
 
 
 @pytest.mark.parametrize(
@@ -111,22 +111,22 @@ def test_a_line_that_needs_its_context_says_so_and_shows_it(judge):
 )
 def test_an_unknown_script_is_not_assessed(judge, text, assessed):
     verdict = judge(text)
-    assert (verdict["assessed"], verdict["action"]) == (assessed, "allow")
+    assert (verdict.assessed, verdict.action) == (assessed, "allow")
 
 
 def test_an_offence_inside_an_unknown_script_is_assessed(judge):
     verdict = judge("잘했어요 여러분 잘했어요 moron")
-    assert verdict["assessed"] and verdict["toxic"]
+    assert verdict.assessed and verdict.toxic
 
 
 def test_an_allowed_term_excuses_itself_and_nothing_else(judge):
     policy = 'terms.allow = ["Noob", "ez"]'
     assert outcome(judge("n00b", policy=policy)) == ("allow", False, False, ["allowed_term"])
-    assert judge("noob moron", policy=policy)["masked_text"] == "noob *****"
-    assert judge("noob, nobody likes you", policy=policy)["action"] == "block"
-    assert not judge("ez", [("sender", "ez")], policy)["toxic"]
-    assert judge("ez", [("sender", "ez")])["toxic"]
-    assert judge("noob", policy=policy)["toxicity"] == judge("noob")["toxicity"]
+    assert judge("noob moron", policy=policy).masked_text == "noob *****"
+    assert judge("noob, nobody likes you", policy=policy).action == "block"
+    assert not judge("ez", [("sender", "ez")], policy).toxic
+    assert judge("ez", [("sender", "ez")]).toxic
+    assert judge("noob", policy=policy).toxicity == judge("noob").toxicity
 
 
 @pytest.mark.parametrize(
@@ -150,9 +150,9 @@ def test_denied_terms(judge, text, delivered):
     deny = ["rival game", "scam", "god", "🖕", "🌈", "傻瓜", "ёж", "moron"]
     allow = ["scam artist"]"""
     verdict = judge(text, policy=policy)
-    assert verdict["masked_text"] == (delivered or text)
-    assert verdict["assessed"]
-    assert verdict["toxic"] == ("moron" in text)
+    assert verdict.masked_text == (delivered or text)
+    assert verdict.assessed
+    assert verdict.toxic == ("moron" in text)
 
 
 def test_a_denied_term_can_block_and_count(judge):
@@ -177,37 +177,37 @@ def test_the_narrowest_override_wins(judge, game, channel, action):
     games.kids.categories.insult.action = "block"
     games.kids.channels.party.categories.insult.action = "mask"
     """
-    assert judge("moron", policy=policy, game=game, channel=channel)["action"] == action
+    assert judge("moron", policy=policy, game=game, channel=channel).action == action
 
 
 def test_a_game_can_deny_what_the_studio_allows(judge):
     policy = 'terms.allow = ["gold"]\ngames.kids.terms.deny = ["gold"]'
-    assert judge("gold", policy=policy)["action"] == "allow"
-    assert judge("gold", policy=policy, game="kids")["action"] == "mask"
+    assert judge("gold", policy=policy).action == "allow"
+    assert judge("gold", policy=policy, game="kids").action == "mask"
 
 
 def test_strict_and_mature(judge):
-    assert judge("moron", policy="strict")["action"] == "block"
-    assert judge("fuck this, noob", policy="mature")["action"] == "allow"
-    assert judge("fuck this moron", policy="mature")["masked_text"] == "fuck this *****"
-    assert judge("fuck you", policy="mature")["masked_text"] == "**** you"
-    assert judge("i will find your house", policy='extends = "mature"')["action"] == "block"
+    assert judge("moron", policy="strict").action == "block"
+    assert judge("fuck this, noob", policy="mature").action == "allow"
+    assert judge("fuck this moron", policy="mature").masked_text == "fuck this *****"
+    assert judge("fuck you", policy="mature").masked_text == "**** you"
+    assert judge("i will find your house", policy='extends = "mature"').action == "block"
 
 
 def test_a_models_own_threshold_decides_matters_of_degree(judge):
     tuned = PhraseScorer(PHRASES | {"noob": {"insult": 0.9, "toxicity": 0.1}})
-    assert not judge("camper")["toxic"]
-    assert judge("camper", threshold=0.6)["offences"] == ["toxicity"]
-    assert not judge("camper", threshold=0.6, policy="toxicity.threshold = 0.9")["toxic"]
-    assert not judge("noob", threshold=0.6, scorer=tuned)["toxic"]
-    assert judge("i will find your house", threshold=0.99)["offences"] == ["threat"]
-    assert not judge("i could kill myself", threshold=0.6)["toxic"]
+    assert not judge("camper").toxic
+    assert judge("camper", threshold=0.6).offences == ["toxicity"]
+    assert not judge("camper", threshold=0.6, policy="toxicity.threshold = 0.9").toxic
+    assert not judge("noob", threshold=0.6, scorer=tuned).toxic
+    assert judge("i will find your house", threshold=0.99).offences == ["threat"]
+    assert not judge("i could kill myself", threshold=0.6).toxic
 
 
 def test_a_model_without_categories(judge):
     verdict = judge("you moron", threshold=0.5, scorer=PhraseScorer(PHRASES, categories=()))
-    assert (verdict["categories"], verdict["masked_text"]) == ({}, "you *****")
-    assert verdict["offences"] == ["toxicity"]
+    assert (verdict.categories, verdict.masked_text) == ({}, "you *****")
+    assert verdict.offences == ["toxicity"]
 
 
 @pytest.mark.parametrize("broken", ["toxicity", "hate"])
@@ -229,11 +229,11 @@ def test_a_score_that_is_not_a_number_never_allows_a_line(judge, broken):
 def test_names_and_foreign_words_are_excused(judge, text, delivered):
     scorer = PhraseScorer(PHRASES | {"slut": {"insult": 0.9}})
     verdict = judge(text, scorer=scorer)
-    assert verdict["masked_text"] == (delivered or text)
-    assert verdict["toxicity"] == (0.9 if delivered else 0)
+    assert verdict.masked_text == (delivered or text)
+    assert verdict.toxicity == (0.9 if delivered else 0)
 
 
 def test_a_word_that_only_the_model_takes_for_swearing_is_delivered(judge):
     scorer = PhraseScorer(PHRASES | {"cunt": {"profanity": 0.99}})
-    assert judge("scunthorpe", scorer=scorer)["action"] == "allow"
-    assert judge("fuckimg lag", scorer=scorer)["masked_text"] == "******* lag"
+    assert judge("scunthorpe", scorer=scorer).action == "allow"
+    assert judge("fuckimg lag", scorer=scorer).masked_text == "******* lag"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import sys
@@ -14,7 +15,14 @@ from pathlib import Path
 from urllib.parse import quote
 
 import confluent_kafka as ck
-from confluent_kafka.admin import AdminClient, NewTopic
+import psutil
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewTopic,
+)
 
 from stream_app.clock import now_ms
 from stream_app.ledger.recount import Recount
@@ -26,6 +34,7 @@ INSULT = "you are a fucking idiot"
 # Fails the model under the fault `poison`.
 POISON = "this line breaks the model"
 PATIENCE = float(os.environ.get("PATIENCE", 90))
+EAGER_CLEANER = {"log.cleaner.backoff.ms": 500}
 _opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -36,6 +45,13 @@ def eventually(condition, what="the condition", seconds=PATIENCE):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.05)
     return value
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def event(message_id, text="hello team", *, match_id="m", player_id="p", **fields):
@@ -76,13 +92,14 @@ class Worker:
         self.child = None
         folder.mkdir(parents=True)
 
-    def start(self, *options, wait=True, env=None, faulty=True):
+    def start(self, *options, wait=True, env=None, faulty=True, source=ROOT):
+        """`source` is the checkout to run, which can be an earlier release's."""
         program = ["tests.support.faulty_worker", self.folder] if faulty else ["stream_app"]
         command = [sys.executable, "-m", *program, "worker"]
         command += ["--port", str(self.port), "--data-dir", self.data_dir]
         command += [*self._options, *options]
         environment = {**os.environ, **(env or {})}
-        self.child = Child(command, self.folder / "worker.log", cwd=ROOT, env=environment)
+        self.child = Child(command, self.folder / "worker.log", cwd=source, env=environment)
         return self.wait_ready() if wait else self
 
     def wait_ready(self):
@@ -123,10 +140,18 @@ class Worker:
     def propensity(self, player_id, query=""):
         return self.ask(f"/v1/players/{quote(player_id, safe='')}/propensity{query}")
 
-    def counts(self):
+    def counts(self, query=""):
         """Every player's, through the export."""
-        export = self.ask("/v1/propensity?format=jsonl&min_messages=0")
+        export = self.ask(f"/v1/propensity?format=jsonl&min_messages=0{query}")
         return counts_of(json.loads(line) for line in export.splitlines())
+
+    def cases(self, query=""):
+        cases, before = [], ""
+        while before is not None:
+            page = self.ask(f"/v1/verdicts?limit=200{query}{before}")
+            cases += page["cases"]
+            before = page["next"] and f"&before={page['next']}"
+        return cases
 
     def inject(self, fault):
         (self.folder / fault).touch()
@@ -147,15 +172,34 @@ class Worker:
         return self.child.process.returncode
 
     def kill(self, *, wipe=False):
+        processes = self.processes()
         self.child.kill()
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        eventually(lambda: all(map(has_ended, processes)), "the worker's processes to end")
         if wipe:
             shutil.rmtree(self.data_dir, ignore_errors=True)
 
+    def processes(self):
+        """Judging's first."""
+        with suppress(psutil.NoSuchProcess):
+            if self.child.running:
+                first = psutil.Process(self.child.process.pid)
+                return [first, *first.children()]
+        return []
+
     def freeze(self):
-        self.child.process.send_signal(signal.SIGSTOP)
+        os.killpg(self.child.process.pid, signal.SIGSTOP)
 
     def thaw(self):
-        self.child.process.send_signal(signal.SIGCONT)
+        os.killpg(self.child.process.pid, signal.SIGCONT)
+
+    def owned(self, topic):
+        """The partitions of an input topic that it is reading."""
+        status, metrics = self.request("/metrics")
+        found = re.findall(rf'partition="(\d+)",topic="{topic}"', metrics if status == 200 else "")
+        return set(map(int, found))
 
 
 class Deployment:
@@ -164,6 +208,7 @@ class Deployment:
     def __init__(self, brokers, folder, *options, partitions=2, client=None):
         self.prefix = f"t{uuid.uuid4().hex[:8]}"
         self.chat = f"{self.prefix}.chat"
+        self.ledger_group = f"{self.prefix}.ledger"
         self.client = {"bootstrap.servers": brokers, "log_level": 0, **(client or {})}
         self.options = ["--brokers", brokers, "--prefix", self.prefix, *options]
         if partitions:
@@ -183,8 +228,9 @@ class Deployment:
                 if kind:
                     print(worker.child.log.read_text()[-6000:])
 
-    def worker(self):
-        self.workers.append(Worker(self.folder / f"worker-{len(self.workers)}", self.options))
+    def worker(self, *options):
+        folder = self.folder / f"worker-{len(self.workers)}"
+        self.workers.append(Worker(folder, [*self.options, *options]))
         return self.workers[-1]
 
     def start_worker(self, *options, **how):
@@ -238,13 +284,18 @@ class Deployment:
         with closing(ck.Consumer({**self.client, "group.id": "observer"})) as consumer:
             return eventually(known, f"the offsets of {topic}")
 
+    def group_of(self, topic):
+        is_ledger_s = topic in (self.topic("verdicts"), self.topic("erasures"))
+        return self.ledger_group if is_ledger_s else self.prefix
+
     def committed(self, topic):
-        group = ck.ConsumerGroupTopicPartitions(self.prefix)
+        name = self.group_of(topic)
+        group = ck.ConsumerGroupTopicPartitions(name)
 
         def known():
             try:
                 asked = self.admin.list_consumer_group_offsets([group], request_timeout=5)
-                return asked[self.prefix].result()
+                return asked[name].result()
             except ck.KafkaException:
                 # The group's coordinator is moving, and a client keeps asking the dead one.
                 self.admin = AdminClient(self.client)
@@ -252,6 +303,14 @@ class Deployment:
 
         found = eventually(known, "the committed offsets")
         return {tp.partition: tp.offset for tp in found.topic_partitions if tp.topic == topic}
+
+    def rewind(self, topic):
+        name, start = (
+            self.group_of(topic),
+            [ck.TopicPartition(topic, p, 0) for p in self.ends(topic)],
+        )
+        offsets = ck.ConsumerGroupTopicPartitions(name, start)
+        self.admin.alter_consumer_group_offsets([offsets])[name].result()
 
     def messages(self, topic):
         """Everything that a topic holds now."""
@@ -271,6 +330,26 @@ class Deployment:
 
     def read(self, name):
         return [json.loads(message.value()) for message in self.messages(self.topic(name))]
+
+    def rows(self, role):
+        """What compaction will leave of a role's changelog, by partition and key."""
+        changelog = self.messages(self.topic(f"{role}-changelog"))
+        latest = {(m.partition(), m.key()): m.value() for m in changelog}
+        return {place: value for place, value in latest.items() if value is not None}
+
+    def configure(self, topic, config):
+        entries = [
+            ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
+            for name, value in config.items()
+        ]
+        resource = ConfigResource("topic", topic, incremental_configs=entries)
+        self.admin.incremental_alter_configs([resource])[resource].result()
+
+    def compact_eagerly(self, ms=1000):
+        """Tombstones too. A segment closes with the first write after its time."""
+        eager = {"segment.ms": ms, "min.cleanable.dirty.ratio": 0, "delete.retention.ms": ms}
+        for role in ("judging", "ledger"):
+            self.configure(self.topic(f"{role}-changelog"), eager)
 
     def verdicts(self):
         """The first verdict of each message, by message id."""

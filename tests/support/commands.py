@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import psutil
 
-from tests.support.cluster import eventually
+from tests.support.cluster import eventually, has_ended
 
 MATCHWARDEN = [sys.executable, "-m", "stream_app"]
 
@@ -47,11 +47,5 @@ def descendants(process):
 
 
 def assert_ended(processes):
-    def ended(process):
-        try:
-            return process.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
     assert processes
-    eventually(lambda: all(map(ended, processes)), "the children to end", 20)
+    eventually(lambda: all(map(has_ended, processes)), "the children to end", 20)

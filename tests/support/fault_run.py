@@ -1,6 +1,6 @@
 """A seeded run of mixed faults under load, after which nothing may be lost or doubled.
 
-    python -m tests.support.fault_run --faults 200 --events 500000 --seed 1
+    python -m tests.support.fault_run --faults 500 --events 500000 --seed 1
 
 The seed fixes the events and the order of the faults, though not the races that they meet.
 """
@@ -11,24 +11,37 @@ import random
 import tempfile
 import time
 from collections import Counter
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from statistics import median
 from subprocess import TimeoutExpired
 
 from stream_app.clock import now_ms
 from stream_app.local.broker import Broker
-from tests.support.cluster import INSULT, Deployment, event, eventually, name_of
+from stream_app.local.child import LOOPBACK, free_port
+from tests.support.cluster import EAGER_CLEANER, INSULT, Deployment, event, eventually, name_of
+from tests.support.link import Link
 
 PARTITIONS = 4
-FAULTS = ("kill", "wipe", "terminate", "freeze", "join_or_leave", "restart_broker", "fail_model")
+FAULTS = (
+    "kill",
+    "wipe",
+    "terminate",
+    "freeze",
+    "join_or_leave",
+    "restart_broker",
+    "fail_model",
+    "cut_network",
+)
 TEXTS = (INSULT, "gg ez", "push mid", "wp", "ты дебил", "need wards", "", "nice ult 👍")
 # Faults after which another worker must take over without being told.
-UNANNOUNCED = ("kill", "wipe", "freeze")
+UNANNOUNCED = ("kill", "wipe", "freeze", "cut_network")
+_requests = ThreadPoolExecutor(2)
 
 
 class FaultRun:
-    def __init__(self, broker, deployment, seed):
+    def __init__(self, broker, deployment, links, seed):
         self.broker = broker
         self.deployment = deployment
         self.random = random.Random(seed)
@@ -36,19 +49,24 @@ class FaultRun:
         self.bad_records = 0
         self.resent = 0
         self.takeovers = []
-        self.workers = [deployment.worker() for _ in range(3)]
+        self.corrections = []
+        self.erased = []
+        self.links = {deployment.worker("--brokers", link.address): link for link in links}
+        self.workers = list(self.links)
         self.members = self.workers[:2]
 
     def run(self, faults, events, say=lambda line: None):
         self.deployment.create_topic(self.deployment.chat, 6)
         self.revive()
+        self.deployment.compact_eagerly(10_000)
         plan = []
         while len(plan) < faults:
             plan += self.random.sample(FAULTS, len(FAULTS))
         for number, fault in enumerate(plan[:faults], 1):
             # Half before the fault, so that it strikes work in flight, and half during it.
             self.publish(events * (2 * number - 1) // (2 * faults))
-            time.sleep(self.random.uniform(0, 0.3))
+            requests = self.send_requests(number)
+            time.sleep(self.random.uniform(0, 0.6))
             victim = self.random.choice(self.members)
             had_partitions, struck_at = self.owned(victim), time.monotonic()
             after = getattr(self, fault)(victim)
@@ -61,6 +79,8 @@ class FaultRun:
             if after:
                 after()
             self.revive()
+            for request in requests:
+                request.result()
             say(f"{number} {fault}: {len(self.events)} events")
         return Counter(plan[:faults])
 
@@ -80,29 +100,59 @@ class FaultRun:
         self.resent += len(resent)
         self.bad_records += 1
 
-    def revive(self):
-        """As a supervisor would. A worker may also exit by itself, as a thawed one does."""
+    def send_requests(self, number):
+        """A correction and an erasure, which the fault strikes in flight."""
+        correction = {**self.random.choice(self.events), "moderator": "kim", "note": str(number)}
+        correction["toxic"] = self.random.random() < 0.5
+        self.corrections.append(correction)
+        leaver = f"leaver-{number}-"
+        matches = [each["match_id"] for each in self.events[-20:]]
+        said = [event(f"x{n}", INSULT, match_id=m, player_id=leaver) for n, m in enumerate(matches)]
+        self.deployment.publish([*said, *self.erased[-20:]])
+        self.erased += said
+        return [
+            _requests.submit(self.insist, "/v1/corrections", correction, "POST"),
+            _requests.submit(self.insist, f"/v1/players/{leaver}", None, "DELETE"),
+        ]
 
+    def insist(self, path, body, method):
+        def accepted():
+            status, _ = random.choice(self.members).request(path, body, method)
+            # A correction is refused until its message is judged.
+            assert status in (0, 200, 202, 404, 503), status
+            return status in (200, 202)
+
+        eventually(accepted, path, 600)
+
+    def revive(self):
         def all_ready():
-            for worker in self.members:
-                if worker.child is None or not worker.child.running:
-                    if worker.child:
-                        worker.kill()
-                    worker.start(wait=False)
+            self.restart(self.members)
             return all(worker.request("/readyz")[0] == 200 for worker in self.members)
 
         eventually(all_ready, "the workers to be ready", 300)
 
+    def restart(self, workers):
+        """As a supervisor would."""
+        for worker in workers:
+            if worker.child is None or not worker.child.running:
+                if worker.child:
+                    worker.kill()
+                worker.start(wait=False)
+
     def owned(self, worker):
-        """How many partitions a worker is ready to serve."""
-        status, metrics = worker.request("/metrics")
-        if status != 200 or "matchwarden_ready 1.0" not in metrics:
-            return 0
-        return metrics.count(f'topic="{self.deployment.topic("verdicts")}"')
+        """How many partitions a worker judges, and how many it counts."""
+        topics = map(self.deployment.topic, ("admitted", "verdicts"))
+        return sum(len(worker.owned(topic)) for topic in topics)
 
     def await_takeover(self, victim):
         others = [worker for worker in self.members if worker is not victim]
-        eventually(lambda: sum(map(self.owned, others)) == PARTITIONS, "a takeover", 300)
+
+        def taken_over():
+            self.restart(others)
+            ready = [worker for worker in others if worker.request("/readyz")[0] == 200]
+            return sum(map(self.owned, ready)) == 2 * PARTITIONS
+
+        eventually(taken_over, "a takeover", 300)
 
     def kill(self, victim):
         victim.kill()
@@ -116,6 +166,10 @@ class FaultRun:
     def freeze(self, victim):
         victim.freeze()
         return victim.thaw
+
+    def cut_network(self, victim):
+        self.links[victim].cut()
+        return self.links[victim].mend
 
     def join_or_leave(self, victim):
         if len(self.members) == len(self.workers):
@@ -146,35 +200,73 @@ class FaultRun:
         judged = set()
         for message in deployment.messages(deployment.topic("verdicts")):
             judged.add(name_of(json.loads(message.value())))
-        assert judged == {name_of(sent) for sent in self.events}
+        assert judged == {name_of(sent) for sent in self.events + self.erased}
         letters = deployment.read("dead-letters")
         assert len({(d["partition"], d["offset"]) for d in letters}) == self.bad_records
+        for player in dict.fromkeys(each["player_id"] for each in self.erased):
+            progress = f"/v1/players/{player}/erasure?erased_at=1"
+            eventually(lambda path=progress: self.members[0].ask(path)["done"], progress)
+        eventually(self.holds_no_erased_player, "the erased players' last rows to go")
         expected = deployment.recount()
         assert sum(c["messages"] + c["unassessed"] for c in expected.values()) == len(self.events)
         for worker in self.members:
-            assert worker.counts() == expected
-        assert deployment.rebuilt().counts() == expected
+            self.check_worker(worker, expected)
+        self.check_worker(deployment.rebuilt(), expected)
+
+    def holds_no_erased_player(self):
+        rows = (self.deployment.rows(role).values() for role in ("judging", "ledger"))
+        return not any(b"leaver-" in value for values in rows for value in values)
+
+    def check_worker(self, worker, expected):
+        assert worker.counts() == expected
+        decided = worker.cases("&state=confirmed") + worker.cases("&state=overturned")
+        standing = {name_of(case["correction"]): case["correction"]["note"] for case in decided}
+        assert standing == {name_of(each): each["note"] for each in self.corrections}
+
+
+@contextmanager
+def linked_broker(folder, count):
+    """A broker with a listener for each worker, which it advertises as that worker's link."""
+    ports = {name: free_port() for name in ("PLAINTEXT", "CONTROLLER")}
+    ports |= {f"LINK{number}": free_port() for number in range(count)}
+    with ExitStack() as stack:
+        links = {n: stack.enter_context(closing(Link(p))) for n, p in ports.items() if "LINK" in n}
+        direct = {name: f"{LOOPBACK}:{port}" for name, port in ports.items()}
+        advertised = direct | {name: link.address for name, link in links.items()}
+        overrides = {
+            **EAGER_CLEANER,
+            "listeners": ",".join(map("://".join, direct.items())),
+            "advertised.listeners": ",".join(map("://".join, advertised.items())),
+            "listener.security.protocol.map": ",".join(f"{name}:PLAINTEXT" for name in ports),
+        }
+        with Broker(
+            folder, ports["PLAINTEXT"], overrides, controller_port=ports["CONTROLLER"]
+        ) as broker:
+            yield broker, list(links.values())
 
 
 def run(folder, faults, events, seed, say=lambda line: None):
     with (
-        Broker(folder / "broker") as broker,
+        linked_broker(folder / "broker", 3) as (broker, links),
         Deployment(broker.address, folder, partitions=PARTITIONS) as deployment,
     ):
-        fault_run = FaultRun(broker, deployment, seed)
+        fault_run = FaultRun(broker, deployment, links, seed)
         struck = fault_run.run(faults, events, say)
         fault_run.check()
         takeovers = fault_run.takeovers
         verdicts = sum(deployment.ends(deployment.topic("verdicts")).values())
         say(f"Exact after {dict(struck)}: {events} events, {fault_run.resent} resent,")
         say(f"{fault_run.bad_records} bad records, {verdicts} verdicts.")
+        logs = "".join(w.child.log.read_text() for w in fault_run.workers if w.child)
+        for words in ("Kafka refused a write", "is rebuilt", "cannot go on"):
+            say(f"Log lines that say {words!r}: {logs.count(words)}.")
         if takeovers:
             say(f"Takeover: median {median(takeovers):.1f} s, most {max(takeovers):.1f} s.")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--faults", type=int, default=200)
+    parser.add_argument("--faults", type=int, default=500)
     parser.add_argument("--events", type=int, default=500_000)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()

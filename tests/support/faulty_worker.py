@@ -7,18 +7,23 @@ A fault that strikes leaves NAME.struck there. With no such files it is the prod
 
 import asyncio
 import os
+import signal
 import sys
 import time
 from pathlib import Path
 
-from aiokafka import AIOKafkaClient, AIOKafkaConsumer
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import RequestTimedOutError
 from aiokafka.protocol.produce import ProduceRequest
 
 from stream_app.cli.main import main
+from stream_app.contract.propensity import HOUR_MS, WEEK_HOURS
+from stream_app.judging import judge as judge_agent
 from stream_app.kafka.faust.consumer import Consumer
 from stream_app.kafka.faust.pacer import Pacer
 from stream_app.kafka.outbox import Outbox
+from stream_app.kafka.shard import Shard
+from stream_app.kafka.state import State
 from stream_app.moderation.moderator import Moderator
 from tests.support.cluster import POISON
 from tests.support.without_fix import remove_fix
@@ -41,8 +46,6 @@ def around(owner, name):
 
 @around(Moderator, "judge")
 def judge(original, moderator, utterances, judged_at):
-    while strikes("model-hangs"):
-        time.sleep(0.05)
     if strikes("model-fails"):
         raise RuntimeError("injected failure")
     if strikes("model-fails-once"):
@@ -55,15 +58,19 @@ def judge(original, moderator, utterances, judged_at):
     return original(moderator, utterances, judged_at)
 
 
+@around(judge_agent, "judge_in_slices")
+async def judge_in_slices(original, *arguments):
+    while strikes("model-hangs"):
+        await asyncio.sleep(0.05)
+    return await original(*arguments)
+
+
 @around(Outbox, "deliver")
 async def deliver(original, outbox, producer):
     while strikes("loop-is-blocked"):
         time.sleep(0.05)
-    for table, fault in (("players", "counts-are-slow"), ("contexts", "lines-are-slow")):
-        if any(
-            topic.endswith(f"{table}-changelog") and rows[0][0] != b"layout/"
-            for (topic, _), rows in outbox.items()
-        ):
+    for role, fault in (("ledger", "counts-are-slow"), ("judging", "lines-are-slow")):
+        if any(topic.endswith(f"{role}-changelog") for topic, _ in outbox):
             while strikes(fault):
                 await asyncio.sleep(0.05)
     return await original(outbox, producer)
@@ -76,6 +83,13 @@ async def commit(original, consumer, offsets):
     return await original(consumer, offsets)
 
 
+@around(Consumer, "_wants")
+def wants(original, consumer, tp):
+    is_standby = tp.partition in consumer.app.assignor.share.standby
+    hangs = tp.topic == consumer.app.changelog and is_standby and strikes("standbys-hang")
+    return not hangs and original(consumer, tp)
+
+
 @around(Pacer, "fetched")
 def fetched(original, pacer):
     original(pacer)
@@ -85,6 +99,8 @@ def fetched(original, pacer):
 
 @around(AIOKafkaClient, "send")
 async def send(original, client, node, request, **options):
+    while strikes("network-is-cut"):
+        await asyncio.sleep(0.05)
     response = await original(client, node, request, **options)
     if isinstance(request, ProduceRequest) and strikes("response-is-lost"):
         (folder / "response-is-lost").unlink()
@@ -92,10 +108,39 @@ async def send(original, client, node, request, **options):
     return response
 
 
+@around(AIOKafkaProducer, "commit_transaction")
+async def commit_transaction(original, producer):
+    while "ledger" in producer._txn_manager.transactional_id and strikes("counts-stay-open"):
+        await asyncio.sleep(0.05)
+    await original(producer)
+    if "ledger" in producer._txn_manager.transactional_id and strikes("killed-after-commit"):
+        os._exit(9)
+
+
+@around(Shard, "expiry_steps")
+def expiry_steps(original, shard, now, **how):
+    return original(shard, now + strikes("six-weeks-pass") * 6 * WEEK_HOURS * HOUR_MS, **how)
+
+
+@around(State, "flush")
+async def flush(original, state):
+    """Kills a migration after as many transactions as the fault's file says."""
+    written = await original(state)
+    countdown = folder / f"kill-{state._role}-migration"
+    if countdown.exists() and any(shard.migrating for shard in state.shards.values()):
+        if (left := int(countdown.read_text())) == 0:
+            countdown.unlink()
+            os.killpg(0, signal.SIGKILL)
+        countdown.write_text(str(left - 1))
+    return written
+
+
 @around(Consumer, "highwaters")
 async def highwaters(original, consumer, *partitions):
     if strikes("recovery-is-slow"):
         await asyncio.sleep(1.5)
+    while "ledger" in consumer.app.changelog and strikes("ledger-recovery-hangs"):
+        await asyncio.sleep(0.05)
     return await original(consumer, *partitions)
 
 

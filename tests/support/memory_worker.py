@@ -5,15 +5,18 @@ import zlib
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import aiohttp
+import msgspec
 from click.testing import CliRunner
 from yarl import URL
 
 from stream_app.cli.main import main
 from stream_app.clock import now_ms
-from stream_app.contract.events import message_digest
-from stream_app.contract.worker import UnavailableError, UnknownMessageError
+from stream_app.contract.events import fingerprint
+from stream_app.contract.roles import ROLES, Case, UnavailableError, UnknownMessageError
+from stream_app.contract.verdicts import Verdict
 from stream_app.ledger.recount import Recount
 from stream_app.local.child import free_port
+from stream_app.web.roles import Roles
 from stream_app.web.server import serving
 from stream_app.web.settings import WebSettings
 
@@ -75,7 +78,7 @@ def history(player_id, toxic, messages, **fields):
 
 
 def _name(record):
-    return message_digest(*(record[key] for key in ("game", "match_id", "player_id", "message_id")))
+    return fingerprint(*(record[key] for key in ("game", "match_id", "player_id", "message_id")))
 
 
 def _partition(key):
@@ -103,7 +106,7 @@ class MemoryWorker:
     def metrics(self):
         return b"matchwarden_up 1\n"
 
-    def owners(self, table):
+    def owners(self):
         return [None if owner == self.url else owner for owner in self.assignment]
 
     def match_partition(self, event):
@@ -115,7 +118,7 @@ class MemoryWorker:
     async def moderate(self, event):
         self._own(self.match_partition(event))
         self.records.append(self._judge(event))
-        return self.records[-1]
+        return msgspec.convert(self.records[-1], Verdict)
 
     async def try_conversation(self, events):
         return [self._judge(event) for event in events]
@@ -142,9 +145,11 @@ class MemoryWorker:
             and player_id in (None, record["player_id"])
         ]
         cases = [c for c in cases if state in (None, c["state"]) and c["cursor"] < (before or "~")]
-        return sorted(cases, key=lambda case: case["cursor"], reverse=True)[:limit]
+        cases.sort(key=lambda case: case["cursor"], reverse=True)
+        return msgspec.convert(cases[:limit], list[Case])
 
     async def correct(self, correction):
+        correction = msgspec.to_builtins(correction)
         self._own(_partition(correction["player_id"]))
         if not any(r["kind"] == "verdict" and _name(r) == _name(correction) for r in self.records):
             raise UnknownMessageError("No verdict is stored for this message.")
@@ -154,10 +159,10 @@ class MemoryWorker:
         self.records.append({"kind": "erasure", "player_id": player_id, "erased_at": now_ms()})
         return self.records[-1]["erased_at"]
 
-    async def has_erased(self, table, partition, player_id, erased_at):
+    async def has_erased(self, partition, player_id, erased_at):
         self._own(partition)
         erasure = {"kind": "erasure", "player_id": player_id, "erased_at": erased_at}
-        return erasure in self.records and not (self.erasing and table == "contexts")
+        return erasure in self.records and not self.erasing
 
     def _own(self, partition):
         if self.problem or self.assignment[partition] != self.url:
@@ -173,7 +178,7 @@ class MemoryWorker:
             state = "confirmed" if correction["toxic"] == record["toxic"] else "overturned"
         else:
             state = "pending" if record["review"] else "unreviewed"
-        cursor = f"{record['judged_at']}{_name(record)}"
+        cursor = f"{record['judged_at']}{_name(record).hex()}"
         flagged = record if "evidence" in record else None
         return {"verdict": flagged, "correction": correction, "state": state, "cursor": cursor}
 
@@ -212,6 +217,8 @@ async def memory_pair(tokens=None):
         for _ in range(2):
             settings = WebSettings(port=free_port(), tokens=tokens or {})
             workers.append(MemoryWorker(settings.url, assignment, records))
-            await stack.enter_async_context(serving(workers[-1], settings))
+            await stack.enter_async_context(
+                serving(Roles(dict.fromkeys(ROLES, workers[-1])), settings)
+            )
         assignment += [workers[partition % 2].url for partition in range(PARTITIONS)]
         yield Pair(await stack.enter_async_context(aiohttp.ClientSession()), *workers)

@@ -10,10 +10,10 @@ import os
 import subprocess
 import sys
 
-from stream_app.kafka import outbox, shard, topics
-from stream_app.kafka.faust import app, consumer, inbox, lease, pacer, partitions, table
-from stream_app.ledger import players
-from stream_app.worker import pipeline, service
+from aiokafka import AIOKafkaProducer
+
+from stream_app.kafka import fingerprints, outbox, placement, role, shard, state, topics
+from stream_app.kafka.faust import app, assignor, consumer, inbox, lease, pacer, partitions, table
 
 FAULTS = {}
 
@@ -31,11 +31,7 @@ def remove_fix(name):
 
 @breaks("test_reading_every_topic_again_changes_no_count")
 def idempotent_state():
-    players.PlayerShard.look_up = lambda self, key: None
-    derive = players.PlayerShard.derive
-    players.PlayerShard.derive = lambda self, updates: derive(
-        self, [(key, None, new) for key, _, new in updates]
-    )
+    fingerprints.Fingerprints.__contains__ = lambda self, fingerprint: False
 
 
 @breaks("test_a_retried_send_is_stored_once")
@@ -60,38 +56,42 @@ def pause_during_recovery():
     partitions.Partitions.silences = lambda self: {}
 
 
-def _apply_first(self, changes):
-    """Faust's order. Returns the changelog records, unsent."""
-    records = outbox.Outbox()
-    for partition, rows in changes.items():
-        if rows:
-            held = self.shards[partition]
-            held.apply(rows, shard.encode(rows), held.offset or 0)
-            records[self.changelog_topic_name, partition].extend(shard.encode(rows).items())
-    return records
-
-
 @breaks("test_offsets_wait_for_their_table_writes")
 def await_delivery():
-    async def write(self, changes, also=None):
-        await self.app.producer.deliver(also or outbox.Outbox())
-        self.add_future(self.app.producer.deliver(_apply_first(self, changes)))
+    flush = state.State.flush
 
-    table.Table.write = write
+    async def in_the_background(self):
+        self.flushing = asyncio.create_task(flush(self))
+        return True
+
+    state.State.flush = in_the_background
 
 
 @breaks("test_a_kill_between_the_writes_loses_no_count")
 def changelog_first():
-    async def write(self, changes, also=None):
-        await self.app.producer.deliver(also or outbox.Outbox())
-        await self.app.producer.deliver(_apply_first(self, changes))
+    begin_write = shard.Shard.begin_write
 
-    table.Table.write = write
+    def apply_first(self):
+        if entries := begin_write(self):
+            self.apply(entries, self.offset)
+            self.disk._db.flush()
+        return entries
+
+    shard.Shard.begin_write = apply_first
+    shard.Shard.is_sound = lambda self: True
+    shard.Shard.distrust = lambda self: setattr(self, "head", self.stored(b"head", shard.HeadRow))
 
 
-@breaks("test_a_commit_waits_for_the_deferred_lines")
-def flush_before_commit():
-    table.Table.flush = lambda self: asyncio.sleep(0)
+@breaks("test_lost_offsets_repeat_no_verdict")
+def resume_from_table():
+    start_streams = consumer.Consumer.start_streams
+
+    def from_committed(self):
+        for owned in self._state.shards.values():
+            owned.positions.clear()
+        start_streams(self)
+
+    consumer.Consumer.start_streams = from_committed
 
 
 @breaks("test_a_rebalance_during_a_commit_repeats_no_verdict")
@@ -106,7 +106,25 @@ def paced_fetches():
 
 @breaks("test_a_frozen_worker_overwrites_nothing")
 def fencing():
-    lease.Lease.hold = lambda self: asyncio.sleep(0)
+    def unfenced(transactional_id, **settings):
+        return AIOKafkaProducer(transactional_id=f"{transactional_id}-{os.getpid()}", **settings)
+
+    state.AIOKafkaProducer = unfenced
+
+
+@breaks("test_a_worker_that_is_cut_off_stops_answering")
+def answer_under_lease():
+    lease.Lease.held = True
+
+
+@breaks("test_a_partition_moves_only_to_a_copy_that_has_caught_up")
+def warm_up():
+    def cold(claims, partitions, standbys):
+        for claim in claims.values():
+            claim.generation, claim.warm = 0, set(range(partitions))
+        return placement.place(claims, partitions, standbys)
+
+    assignor.place = cold
 
 
 @breaks("test_a_chat_topic_of_any_name_and_size_may_grow")
@@ -119,14 +137,14 @@ def sized_changelogs():
 
 @breaks("test_any_worker_answers_for_any_player")
 def check_ownership():
-    table.Table.note_owned = lambda self: setattr(self, "shards", self.copies)
-    table._Store.revoke_partitions = lambda self, table, tps: None
+    role.Role.owners = lambda self: [None] * self.partitions
+    role.Role.shard = lambda self, partition: next(iter(self.state.copies.values()))
 
 
 @breaks("test_any_worker_answers_for_any_player")
 def hash_raw_keys():
-    service.Service.player_partition = lambda self, player_id: (
-        pipeline.key_hash(f'"{player_id}"') % self._pipeline.partitions
+    role.Role.player_partition = lambda self, player_id: (
+        topics.key_hash(f'"{player_id}"' if self.name == "ledger" else player_id) % self.partitions
     )
 
 
@@ -145,7 +163,7 @@ def short_session():
     _consume_with(session_timeout_ms=60_000, request_timeout_ms=90_000)
 
 
-@breaks("test_recovery_ends_when_the_changelog_ends_in_no_record")
+@breaks("test_a_kill_between_the_writes_loses_no_count")
 def recover_by_position():
     async def by_record(self, fetched):
         for tp, records in fetched.items():
@@ -162,9 +180,9 @@ def exit_on_bad_changelog():
     table.die = swallowed
 
 
-@breaks("test_an_old_copy_of_a_table_is_rebuilt")
-def drop_stale_copies():
-    table._Store.drop_stale_copies = lambda self: None
+@breaks("test_a_copy_that_missed_a_deletion_is_rebuilt")
+def check_copies():
+    shard.Shard.is_sound = lambda self: True
 
 
 @breaks("test_a_grown_topic_of_ours_ends_the_worker")
@@ -176,7 +194,7 @@ if __name__ == "__main__":
     unproved = []
     for name in sys.argv[1:] or FAULTS:
         test = FAULTS[name][1]
-        command = [sys.executable, "-m", "pytest", "-q", "tests/streaming", "-k", test]
+        command = [sys.executable, "-m", "pytest", "-q", "tests/worker", "-k", test]
         environment = {**os.environ, "WITHOUT_FIX": name, "PATIENCE": "30"}
         status = subprocess.run(command, env=environment, capture_output=True, text=True)
         why = next((line for line in status.stdout.splitlines() if line.startswith("E ")), "")

@@ -171,7 +171,7 @@ def test_finetuning_learns_a_studios_labels_and_keeps_what_they_never_show(tmp_p
 
     lines = [said(text) for text in ("what a snerg", "hi noob", "go hang yourself", "nice one")]
     before, after = (
-        [verdict["toxic"] for verdict in load_moderator(ModeratorSettings(model)).judge(lines, 0)]
+        [verdict.toxic for verdict in load_moderator(ModeratorSettings(model)).judge(lines, 0)]
         for model in (None, tmp_path / "model")
     )
     assert before[1:] == [True, True, False]

@@ -4,8 +4,6 @@ import json
 import subprocess
 import sys
 from collections import Counter
-from contextlib import closing, suppress
-from http.client import HTTPConnection
 
 import pytest
 from click.testing import CliRunner
@@ -25,18 +23,10 @@ def two(broker, tmp_path_factory):
         workers = [deployment.start_worker(wait=False) for _ in range(2)]
 
         def owns_some(worker):
-            partitions = ({"Matchwarden-Partitions": f"players {n}"} for n in range(4))
-            return any(_answers(worker, headers) for headers in partitions)
+            return all(worker.owned(deployment.topic(name)) for name in ("admitted", "verdicts"))
 
-        eventually(lambda: all(map(owns_some, workers)), "both workers to own partitions")
+        eventually(lambda: all(owns_some(each.wait_ready()) for each in workers), "a share each")
         yield deployment
-
-
-def _answers(worker, headers):
-    with closing(HTTPConnection("127.0.0.1", worker.port)) as peer, suppress(OSError):
-        peer.request("GET", "/v1/verdicts", headers=headers)
-        return peer.getresponse().status == 200
-    return False
 
 
 def run(worker, *arguments):

@@ -4,6 +4,7 @@ import logging
 import pytest
 
 from stream_app.contract.errors import UserError
+from stream_app.web.roles import Roles
 from stream_app.web.routes import ROUTES
 from stream_app.web.server import serving
 from stream_app.web.settings import WebSettings
@@ -48,7 +49,7 @@ def test_a_weak_token_is_refused(token):
 
 async def test_a_busy_port_is_named(pair):
     with pytest.raises(UserError, match="another --port"):
-        async with serving(pair.first, WebSettings(port=int(pair.url.rpartition(":")[2]))):
+        async with serving(Roles({}), WebSettings(port=int(pair.url.rpartition(":")[2]))):
             pass
 
 

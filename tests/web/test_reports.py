@@ -6,7 +6,7 @@ import json
 import aiohttp
 import pytest
 
-from stream_app.contract.worker import UnavailableError
+from stream_app.contract.roles import UnavailableError
 from stream_app.ledger.exports import BROKEN
 from tests.support.memory_worker import history, verdict
 

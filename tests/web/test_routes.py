@@ -4,7 +4,7 @@ import json
 import pytest
 
 from stream_app.clock import now_ms
-from stream_app.contract.worker import JudgingError
+from stream_app.contract.roles import JudgingError
 from stream_app.local.child import free_port
 from stream_app.web.inputs import MAX_BODY, WEEK_MS, player_path
 from stream_app.web.openapi import openapi
@@ -21,7 +21,7 @@ def event(**fields):
 
 
 def test_the_named_ids_belong_to_different_workers(pair):
-    owners = pair.first.owners("players")
+    owners = pair.first.owners()
     assert owners[pair.first.player_partition(OWN)] is None
     assert owners[pair.first.player_partition(OTHER)] == pair.second.url
 

@@ -1,7 +1,7 @@
 """After an erasure, the player is in no table and in no new record."""
 
 from stream_app.clock import now_ms
-from tests.support.cluster import INSULT, event
+from tests.support.cluster import INSULT, event, eventually
 
 GONE = "player-who-leaves"
 SECRET = "my address is 12 elm street"
@@ -9,13 +9,8 @@ SECRET = "my address is 12 elm street"
 
 def stored_bytes(deployment):
     """What compaction will leave of the changelogs."""
-    return b"".join(
-        key + (value or b"")
-        for name in ("contexts-changelog", "players-changelog")
-        for key, value in {
-            m.key(): m.value() for m in deployment.messages(deployment.topic(name))
-        }.items()
-    )
+    rows = (deployment.rows(role).items() for role in ("judging", "ledger"))
+    return b"".join(key + value for each in rows for (_, key), value in each)
 
 
 def test_an_erasure_covers_a_line_that_is_not_yet_written(deployment):
@@ -47,7 +42,7 @@ def test_erasure_reaches_every_copy_and_outlasts_replays(deployment):
 
     worker.ask(f"/v1/players/{GONE}", method="DELETE")
 
-    assert GONE.encode() not in stored_bytes(deployment)
+    eventually(lambda: GONE.encode() not in stored_bytes(deployment), "the purges' own rows to go")
     assert SECRET.encode() not in stored_bytes(deployment)
     assert [r["player_id"] for r in deployment.read("verdicts") if r["kind"] == "erasure"] == [GONE]
 

@@ -17,6 +17,7 @@ def test_three_brokers_survive_the_loss_of_a_leader(tmp_path):
     overrides = {
         "controller.quorum.voters": ",".join(f"{n}@127.0.0.1:{p}" for n, p in controllers.items()),
         "offsets.topic.replication.factor": 3,
+        "transaction.state.log.replication.factor": 3,
     }
     brokers = {
         node: Broker(

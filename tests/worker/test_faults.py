@@ -3,18 +3,13 @@
 `python -m tests.support.without_fix` shows that each fails without its fix.
 """
 
-import json
-import os
+import itertools
 import shutil
-import tempfile
 import time
-from pathlib import Path
 
-import confluent_kafka as ck
+import pytest
 from confluent_kafka.admin import NewPartitions
 
-from stream_app.clock import now_ms
-from stream_app.ledger.players import PlayerShard
 from tests.support.cluster import INSULT, POISON, conversation, event, eventually
 
 # Long enough for a wrong commit to have happened: the workers commit every second.
@@ -28,17 +23,28 @@ def test_reading_every_topic_again_changes_no_count(deployment):
     deployment.settle()
     first = deployment.verdicts()
     assert worker.stop() == 0
-    topics = (deployment.chat, deployment.topic("admitted"), deployment.topic("verdicts"))
-    start = [ck.TopicPartition(topic, partition, 0) for topic in topics for partition in (0, 1)]
-    rewind = ck.ConsumerGroupTopicPartitions(deployment.prefix, start)
-    deployment.admin.alter_consumer_group_offsets([rewind])[deployment.prefix].result()
+    deployment.rewind(deployment.chat)
 
     deployment.assert_exact(events, worker.start())
 
     again = deployment.read("verdicts")
-    assert len(again) == 3 * len(events)
+    assert len(again) == 2 * len(events)
     for verdict in again:
         assert {**verdict, "judged_at": 0} == {**first[verdict["message_id"]], "judged_at": 0}
+
+
+def test_lost_offsets_repeat_no_verdict(deployment):
+    worker = deployment.start_worker()
+    events = conversation(100)
+    deployment.publish(events)
+    deployment.settle()
+    assert worker.stop() == 0
+    for name in ("admitted", "verdicts"):
+        deployment.rewind(deployment.topic(name))
+
+    deployment.assert_exact(events, worker.start())
+
+    assert len(deployment.read("verdicts")) == len(events)
 
 
 def test_a_retried_send_is_stored_once(deployment):
@@ -143,7 +149,7 @@ def test_a_rebalance_during_a_commit_repeats_no_verdict(deployment):
     deployment.publish(events[20:])
     eventually(lambda: len(deployment.verdicts()) == len(events))
     second = deployment.start_worker(wait=False)
-    eventually(lambda: first.request("/readyz")[0] == 503, "the rebalance to begin")
+    eventually(lambda: first.request("/readyz/judging")[0] == 503, "the rebalance to begin")
     first.heal("commit-is-slow")
 
     deployment.assert_exact(events, second)
@@ -221,26 +227,57 @@ def test_a_kill_between_the_writes_loses_no_count(deployment):
     deployment.assert_exact(events, deployment.rebuilt())
 
 
-def test_a_frozen_worker_overwrites_nothing(deployment):
+def test_a_kill_after_a_commit_doubles_no_count(deployment):
+    worker = deployment.start_worker()
+    worker.inject("killed-after-commit")
+    events = conversation(100)
+    deployment.publish(events)
+    assert worker.exit_status() == 1
+    worker.heal("killed-after-commit")
+
+    deployment.assert_exact(events, worker.start())
+
+
+@pytest.mark.parametrize("fault", ["counts-are-slow", "counts-stay-open"])
+def test_a_frozen_worker_overwrites_nothing(deployment, fault):
+    """It wakes with a write unsent, or sent and not committed."""
     frozen = deployment.start_worker()
-    frozen.inject("counts-are-slow")
+    frozen.inject(fault)
     offence = event(1, INSULT)
     deployment.publish([offence])
-    frozen.wait_for("counts-are-slow")
+    frozen.wait_for(fault)
     frozen.freeze()
     successor = deployment.start_worker()
-    deployment.settle()
+    deployment.settle(30)
     ids = {name: offence[name] for name in ("message_id", "match_id", "player_id")}
     successor.ask("/v1/corrections", {**ids, "toxic": False, "moderator": "mod"})
-    written = deployment.ends(deployment.topic("players-changelog"))
 
-    frozen.heal("counts-are-slow")
+    def rows():
+        return {at: row for at, row in deployment.rows("ledger").items() if at[1] != b"head"}
+
+    written = rows()
+
+    frozen.heal(fault)
     frozen.thaw()
 
-    assert frozen.exit_status() == 1
-    assert "dropped from its group" in frozen.child.output()
-    assert deployment.ends(deployment.topic("players-changelog")) == written
+    assert frozen.propensity("p")["toxic_messages"] == 0
+    frozen.wait_ready()
+    assert rows() == written
+    assert "Kafka refused a write" in frozen.child.output()
     assert deployment.rebuilt().propensity("p")["toxic_messages"] == 0
+
+
+def test_a_worker_that_is_cut_off_stops_answering(deployment):
+    worker = deployment.start_worker()
+    deployment.publish([event(1)])
+    deployment.settle()
+    assert worker.request("/v1/verdicts")[0] == 200
+
+    worker.inject("network-is-cut")
+
+    eventually(lambda: worker.request("/v1/verdicts")[0] == 503, "a refusal", 20)
+    worker.heal("network-is-cut")
+    assert worker.propensity("p")["messages"] == 1
 
 
 def test_another_worker_takes_over_from_a_killed_one(deployment):
@@ -257,24 +294,28 @@ def test_another_worker_takes_over_from_a_killed_one(deployment):
     deployment.assert_exact(events, other)
 
 
-def test_a_standby_follows_the_owner_s_tables(deployment, tmp_path):
-    deployment.start_worker()
+def test_a_partition_moves_only_to_a_copy_that_has_caught_up(deployment):
+    first, inputs = (
+        deployment.start_worker(),
+        [deployment.topic(n) for n in ("admitted", "verdicts")],
+    )
     events = conversation(400)
     deployment.publish(events[:200])
-    standby = deployment.start_worker()
-    deployment.publish(events[200:])
     deployment.settle()
+    joining = deployment.worker()
+    joining.inject("standbys-hang")
+    joining.start(wait=False).wait_for("standbys-hang")
 
-    def messages_on_disk():
-        """Of a copy of its files, since the worker holds their lock."""
-        standby.freeze()
-        copy = shutil.copytree(standby.data_dir, tempfile.mkdtemp(dir=tmp_path), dirs_exist_ok=True)
-        standby.thaw()
-        shards = [PlayerShard(path) for path in Path(copy).rglob("players-*.db")]
-        return sum(len(step) for shard in shards for step in shard.steps(b"message/"))
+    deployment.publish(events[200:])
+    deployment.assert_exact(events, joining)
+    assert [first.owned(topic) for topic in inputs] == [{0, 1}] * 2
+    assert joining.request("/readyz")[0] == 503
 
-    eventually(lambda: messages_on_disk() == len(events), "the standby to catch up")
-    assert "Ready, with partitions [0, 1]" not in standby.child.output()
+    joining.heal("standbys-hang")
+    joining.wait_ready()
+    eventually(lambda: [len(joining.owned(topic)) for topic in inputs] == [1, 1], "the handover")
+    deployment.assert_exact(events, joining)
+    assert len(deployment.read("verdicts")) == len(events)
 
 
 def test_any_worker_answers_for_any_player(deployment):
@@ -293,52 +334,69 @@ def test_any_worker_answers_for_any_player(deployment):
         assert 'matchwarden_verdicts_total{action="allow"} 0.0' not in worker.ask("/metrics")
 
 
-def test_recovery_ends_when_the_changelog_ends_in_no_record(deployment):
-    worker = deployment.start_worker()
-    events = conversation(60)
-    deployment.publish(events)
-    deployment.settle()
-    # A transaction's marker takes an offset and yields no record, as a compacted one does.
-    producer = deployment.producer(**{"transactional.id": deployment.prefix})
-    producer.init_transactions()
-    producer.begin_transaction()
-    producer.produce(deployment.topic("players-changelog"), None, b"message/gone", partition=0)
-    producer.commit_transaction()
-    assert worker.stop() == 0
-
-    deployment.assert_exact(events, deployment.rebuilt())
-
-
 def test_a_row_of_a_newer_format_ends_the_worker(deployment):
     worker = deployment.start_worker()
     worker.stop()
     producer = deployment.producer()
-    producer.produce(deployment.topic("players-changelog"), b"[99]", b"message/new", partition=0)
+    producer.produce(
+        deployment.topic("ledger-changelog"), b"\x92\x63\xc0", b"tally/new", partition=0
+    )
     producer.flush()
 
     assert worker.start(wait=False).exit_status() == 1
-    assert "format version 99" in worker.child.output()
+    assert "run a newer Matchwarden" in worker.child.output()
 
 
-def test_an_old_copy_of_a_table_is_rebuilt(deployment):
+def test_a_copy_that_missed_a_deletion_is_rebuilt(deployment, tmp_path):
     worker = deployment.start_worker()
-    worker.stop()
-    copies = list(worker.data_dir.rglob("*.db"))
-    assert len(copies) == 4
-    for copy in copies:
-        (copy / "old").touch()
-    two_days_ago = now_ms() / 1000 - 2 * 86_400
-    os.utime(copies[0], (two_days_ago, two_days_ago))
+    deployment.compact_eagerly()
+    deployment.publish([event(1, INSULT, player_id="gone"), event(2, INSULT)])
+    deployment.settle()
+    assert worker.stop() == 0
+    backup = shutil.copytree(worker.data_dir, tmp_path / "backup")
+    worker.start().ask("/v1/players/gone", method="DELETE")
+    filler = (conversation(20, start=20 * n + 10) for n in itertools.count())
 
-    worker.start()
+    def tombstones_are_gone():
+        deployment.publish(next(filler))
+        changelog = deployment.messages(deployment.topic("ledger-changelog"))
+        return all(message.value() is not None for message in changelog)
 
-    assert [(copy / "old").exists() for copy in copies] == [False, True, True, True]
+    eventually(tombstones_are_gone, "compaction")
+    deployment.settle()
+    worker.kill(wipe=True)
+    shutil.copytree(backup, worker.data_dir)
+
+    assert worker.start().counts() == deployment.recount()
+    assert worker.ask("/v1/verdicts?player_id=gone")["cases"] == []
+    assert "is rebuilt" in worker.child.output()
+
+
+@pytest.mark.parametrize("messages", [1, 30])
+def test_a_copy_of_another_changelog_is_rebuilt(deployment, messages):
+    """The new changelog ends where the old copy does, or beyond it."""
+    old = deployment.start_worker()
+    deployment.publish([event("old", INSULT)])
+    deployment.settle()
+    assert old.stop() == 0
+    topics = [name for name in deployment.admin.list_topics().topics if deployment.prefix in name]
+    for deleted in deployment.admin.delete_topics(topics).values():
+        deleted.result()
+    eventually(lambda: not deployment.admin.list_topics().topics.keys() & topics, "the deletion")
+    new, events = deployment.start_worker(), [event(n) for n in range(messages)]
+    for each in events:
+        new.ask("/v1/moderate", each)
+    deployment.settle()
+    assert new.stop() == 0
+
+    deployment.assert_exact(events, old.start())
 
 
 def test_a_grown_topic_of_ours_ends_the_worker(deployment):
     worker = deployment.start_worker()
-    eventually(lambda: all(deployment.ends(deployment.topic("players-changelog")).values()))
-    names = ("admitted", "verdicts", "contexts-changelog", "players-changelog")
+    deployment.publish(conversation(100))
+    deployment.settle()
+    names = ("admitted", "verdicts", "erasures", "judging-changelog", "ledger-changelog")
     grown = deployment.admin.create_partitions(
         [NewPartitions(deployment.topic(n), 3) for n in names]
     )
@@ -348,5 +406,4 @@ def test_a_grown_topic_of_ours_ends_the_worker(deployment):
     assert worker.exit_status() == 1
     assert "went from 2 partitions to 3" in worker.child.output()
     assert worker.start("--partitions", "3", wait=False).exit_status() == 1
-    last_line = json.loads(worker.child.output().splitlines()[-1])
-    assert "written with 2 partitions" in last_line["message"]
+    assert "written with 2 partitions" in worker.child.output()

@@ -3,15 +3,18 @@
 import base64
 import json
 
+import msgspec
 import pytest
 
 from stream_app.chatlogs.contexts import utterances
 from stream_app.clock import now_ms
 from stream_app.contract.events import parse_event
 from stream_app.contract.propensity import HOUR_MS
+from stream_app.kafka.topics import key_hash
 from stream_app.moderation.context import KEPT_LINES
 from stream_app.moderation.loading import ModeratorSettings, load_moderator
 from tests.support.cluster import INSULT, conversation, event, eventually
+from tests.support.memory_worker import verdict as made_up_verdict
 
 DAY_MS = 24 * HOUR_MS
 
@@ -44,6 +47,7 @@ def test_the_stream_agrees_with_offline_moderation(shared):
 
     offline = utterances(parse_event(line) for line in events)
     expected = load_moderator(ModeratorSettings()).judge(list(offline), 0)
+    expected = json.loads(msgspec.json.encode(expected))
     streamed = shared.verdicts()
     assert any(verdict["toxic"] for verdict in expected)
     for verdict in expected:
@@ -152,12 +156,16 @@ def test_bad_records_become_dead_letters_and_their_neighbours_go_on(shared, own)
 
 def test_a_stranger_s_record_on_the_verdict_topic_stops_nothing(deployment):
     worker = deployment.start_worker()
-    deployment.publish([b"hello", None, b'{"kind": 1}'], topic=deployment.topic("verdicts"))
+    strange = [b"hello", None, b'{"kind": 1}']
+    for flaw in ({"offences": None}, {"judged_at": 1.5}, {"sent_at": -1}, {"model": "m" * 900_000}):
+        strange.append(json.dumps(made_up_verdict("p", 2, True) | flaw).encode())
+    partition = key_hash("p") % 2
+    deployment.publish(strange, topic=deployment.topic("verdicts"), partition=partition)
     deployment.publish([event(1, INSULT)])
     deployment.settle()
 
     assert worker.propensity("p")["toxic_messages"] == 1
-    assert len(deployment.read("dead-letters")) == 3
+    assert len(deployment.read("dead-letters")) == len(strange)
 
 
 def test_lines_expire_from_the_changelog_too(deployment):
@@ -165,10 +173,8 @@ def test_lines_expire_from_the_changelog_too(deployment):
     deployment.publish(conversation(100))
     deployment.settle()
 
-    def stored_lines():
-        rows = {
-            m.key(): m.value() for m in deployment.messages(deployment.topic("contexts-changelog"))
-        }
-        return [value for key, value in rows.items() if key.startswith(b"line/")]
+    def stored():
+        return {key for _, key in deployment.rows("judging")} - {b"head"}
 
-    eventually(lambda: stored_lines() == [None] * 100, "the lines to expire")
+    assert stored()
+    eventually(lambda: not stored(), "the tails and fingerprints to expire")

@@ -82,13 +82,13 @@ def test_topics_made_by_an_operator_are_followed(broker, tmp_path):
 
         deployment.assert_exact(events, worker)
         assert len(deployment.read("dead-letters")) == 1
-        assert len(deployment.ends(deployment.topic("players-changelog"))) == 3
+        assert len(deployment.ends(deployment.topic("ledger-changelog"))) == 3
 
 
 @pytest.mark.parametrize(
     ("topic", "partitions", "config", "cause"),
     [
-        ("players-changelog", 2, {}, "cleanup.policy=delete, which would lose records"),
+        ("ledger-changelog", 2, {}, "cleanup.policy=delete, which would lose records"),
         ("verdicts", 2, {"cleanup.policy": "compact"}, "Set it to delete"),
         ("admitted", 5, {}, "--partitions is 2"),
     ],
@@ -101,7 +101,14 @@ def test_a_topic_that_would_lose_data_is_refused(deployment, topic, partitions, 
 
 
 def test_our_topics_forget_within_thirty_days(shared):
-    for name in ("admitted", "verdicts", "dead-letters", "contexts-changelog", "players-changelog"):
+    for name in (
+        "admitted",
+        "verdicts",
+        "dead-letters",
+        "erasures",
+        "judging-changelog",
+        "ledger-changelog",
+    ):
         resource = ConfigResource("topic", shared.topic(name))
         config = {
             k: v.value

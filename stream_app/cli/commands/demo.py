@@ -8,7 +8,6 @@ from contextlib import ExitStack, aclosing, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import cast
 
 import click
 from yarl import URL
@@ -24,7 +23,7 @@ from stream_app.cli.propensity_sources import FromWorker
 from stream_app.cli.terminal import Progress
 from stream_app.clock import now_ms
 from stream_app.contract.errors import UserError
-from stream_app.contract.events import message_digest
+from stream_app.contract.events import fingerprint
 from stream_app.contract.propensity import HOUR_MS, MIN_MESSAGES, counted_at, window
 from stream_app.contract.verdicts import Verdict
 from stream_app.kafka.clients import follow_verdicts
@@ -125,16 +124,16 @@ async def _watch(service: LocalService, replay: Child, lines: int) -> Counter[in
 
 async def _follow(brokers: str, feed: Feed, lines: int) -> Counter[int]:
     """Returns how many messages the worker should count in each hour."""
-    hours: dict[str, int] = {}
+    hours: dict[bytes, int] = {}
     with Progress(f"of {lines:,} lines judged") as progress:
         async with aclosing(follow_verdicts(KafkaSettings(brokers))) as records:
-            async for record in records:
-                verdict = cast(Verdict, record)
-                if record["kind"] != "verdict":
+            async for verdict in records:
+                if not isinstance(verdict, Verdict):
                     continue  # Someone is already correcting verdicts in the console.
                 feed.show(verdict)
-                ids = (record[name] for name in ("game", "match_id", "player_id", "message_id"))
-                hours.setdefault(message_digest(*ids), counted_at(verdict) // HOUR_MS)
+                ids = (verdict.game, verdict.match_id, verdict.player_id, verdict.message_id)
+                hour = counted_at(verdict.sent_at, verdict.judged_at) // HOUR_MS
+                hours.setdefault(fingerprint(*ids), hour)
                 if not feed.whole:
                     progress.advance(1)
                 if feed.actions.total() == lines:

@@ -4,9 +4,10 @@ import sys
 from collections.abc import Iterator
 
 import click
+import msgspec
 
 from stream_app.cli.options.client import client_options
-from stream_app.contract.worker import Case
+from stream_app.contract.roles import Case
 from stream_app.ledger.labels import labelled_log
 from stream_app.text.escaping import json_lines
 from stream_app.web.client import Client
@@ -28,7 +29,7 @@ def command(client: Client) -> None:
         lines += 1
     sys.stdout.flush()
     click.echo(f"Labelled lines: {labels:,}. Lines of context: {lines - labels:,}.", err=True)
-    if textless := sum(case["verdict"] is None for case in cases):
+    if textless := sum(case.verdict is None for case in cases):
         click.echo(
             f"Corrections left out, since no text is stored for unflagged lines: {textless:,}.",
             err=True,
@@ -39,6 +40,6 @@ def _cases(client: Client, state: str) -> Iterator[Case]:
     before = None
     while True:
         page = client.ask("GET", "/v1/verdicts", state=state, before=before, limit=MAX_CASES)
-        yield from page["cases"]
+        yield from msgspec.convert(page["cases"], list[Case])
         if not (before := page["next"]):
             return

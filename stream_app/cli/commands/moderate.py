@@ -7,15 +7,15 @@ import click
 
 from stream_app.chatlogs.batches import Batches
 from stream_app.chatlogs.chatlog import LogOptions, read_log
+from stream_app.chatlogs.fork import cores
 from stream_app.chatlogs.jobs import start_jobs
 from stream_app.chatlogs.lines import name_of
-from stream_app.cli.garbage import collect_rarely
 from stream_app.cli.options.declaring import option
 from stream_app.cli.options.log import LOG_FILE, log_options
 from stream_app.cli.options.model import model_options
 from stream_app.cli.terminal import Progress
 from stream_app.contract.errors import UserError
-from stream_app.inference.fork import cores
+from stream_app.garbage import collect_rarely
 from stream_app.moderation.loading import ModeratorSettings, load_moderator
 
 _BATCH_A_JOB = 1024

@@ -1,21 +1,17 @@
 """`matchwarden worker`"""
 
-import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
-import uvloop
 
-from stream_app.cli.garbage import collect_rarely
 from stream_app.cli.options.declaring import option
 from stream_app.cli.options.kafka import kafka_options
 from stream_app.cli.options.model import model_options
 from stream_app.cli.options.web import web_options
-from stream_app.kafka.logs import start_logging
+from stream_app.contract.roles import ROLES, RoleName
 from stream_app.kafka.settings import DEFAULT_PARTITIONS, KafkaSettings, WorkerSettings
-from stream_app.moderation.loading import ModeratorSettings, load_moderator
-from stream_app.web.server import serving
+from stream_app.moderation.loading import ModeratorSettings
 from stream_app.web.settings import WebSettings
 from stream_app.worker.run import run_worker
 
@@ -25,6 +21,12 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
 @click.command()
 @kafka_options
 @web_options
+@option(
+    "--role",
+    type=click.Choice(["all", *ROLES]),
+    default="all",
+    help="Judging publishes verdicts, and the ledger counts them. Each is a process.",
+)
 @option(
     "--data-dir",
     type=click.Path(file_okay=False, path_type=Path),
@@ -59,7 +61,7 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
     "--context-hours",
     type=_POSITIVE,
     default=WorkerSettings.context_hours,
-    help="How long a line is kept for context.",
+    help="How long a repeated message is kept out of its match's context.",
 )
 @option(
     "--moderate-timeout",
@@ -78,15 +80,11 @@ def command(
     kafka: KafkaSettings,
     web: WebSettings,
     moderator: ModeratorSettings,
+    role: RoleName | Literal["all"],
     data_dir: Path | None,
     **deployment: Any,
 ) -> None:
     """Run the service. Start more, with the same brokers and prefix, for more capacity."""
     data_dir = data_dir or Path("matchwarden-data", f"worker-{web.port}")
     settings = WorkerSettings(data_dir.absolute(), **deployment)
-    judge = load_moderator(moderator, helper=True).judge
-    start_logging()
-    # The loop and the judging thread take turns on the interpreter: keep the turns short.
-    sys.setswitchinterval(0.001)
-    collect_rarely()
-    uvloop.run(run_worker(kafka, settings, judge, web.url, lambda worker: serving(worker, web)))
+    run_worker(ROLES if role == "all" else [role], kafka, settings, web, moderator)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_app.contract.errors import UserError
-from stream_app.contract.verdicts import Tag
+from stream_app.contract.verdicts import Tag, TagName
 from stream_app.inference.brar.words import TAGS, Array, ngram_rows, tagged_words, word_key
 from stream_app.inference.bundle import Bundle
 
@@ -53,7 +53,7 @@ class Tagger:
         self._cache.update(item for item in fresh.items() if len(item[0]) <= _CACHED_LENGTH)
         known.update(fresh)
         return [
-            [cast(Tag, {"start": a, "end": b, "tag": tag}) for a, b, tag in known[text] or ()]
+            [Tag(start, end, cast(TagName, tag)) for start, end, tag in known[text] or ()]
             for text in texts
         ]
 

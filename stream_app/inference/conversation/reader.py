@@ -1,9 +1,8 @@
 """Reading a line on its own, once: most lines repeat, and each is later another's context."""
 
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import nullcontext
+from collections.abc import Iterable, Mapping
 from itertools import chain, repeat
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,13 +20,7 @@ from stream_app.inference.conversation.encoding import (
     words_of,
 )
 from stream_app.inference.conversation.layout import ABUSE, ASSESSED, HEADS, Shape
-from stream_app.inference.fork import Fork
 
-T = TypeVar("T")
-R = TypeVar("R")
-
-# Fewer lines than this are read sooner here than in the helper.
-_WORTH_A_HELPER = 100
 # Entries and total length of a generation, for each cache. Together they hold about 90 MB.
 _TEXTS = 35_000, 1_000_000
 _LINES = 15_000, 100_000
@@ -66,16 +59,11 @@ class Reader:
         self._texts: Cache[str, Reading] = Cache(*_TEXTS)
         self._lines: Cache[Words, Reading] = Cache(*_LINES)
         self._vectors: Cache[str, bytes] = Cache(*_WORDS)
-        self._helper: Fork | None = None
-
-    def start_helper(self) -> None:
-        """Leave the costly steps of large batches to a fork, which frees this interpreter."""
-        self._helper = Fork(lambda: nullcontext(lambda name, items: getattr(self, name)(items)))
 
     def texts(self, texts: Iterable[str]) -> Mapping[str, Reading]:
         """A reading of each text, among others."""
         if new := self._texts.missing(texts):
-            lines = self._step(self._words, new)
+            lines = list(map(words_of, new))
             self._texts.add(new, map(self.lines(lines).__getitem__, lines))
         return self._texts.current
 
@@ -84,17 +72,8 @@ class Reader:
             self._lines.add(new, self._read(new))
         return self._lines.current
 
-    def _step(self, step: Callable[[list[T]], R], items: list[T]) -> R:
-        if self._helper is None or len(items) < _WORTH_A_HELPER:
-            return step(items)
-        result: R = self._helper(step.__name__, items)
-        return result
-
-    def _words(self, texts: list[str]) -> list[Words]:
-        return list(map(words_of, texts))
-
     def _read(self, new: list[Words]) -> Iterable[Reading]:
-        logits = self._step(self._logits, new)
+        logits = self._logits(new)
         no_context = np.zeros_like(logits[:, None]), np.full((len(new), 1), NOBODY, np.int64)
         toxicity = probabilities(self._backend.context(logits, *no_context))
         categories = probabilities(logits[:, : len(ASSESSED)])

@@ -34,9 +34,6 @@ class ConversationScorer:
         self._backend = backend
         self._reader = Reader(shape, tables, backend)
 
-    def start_helper(self) -> None:
-        self._reader.start_helper()
-
     def score(self, utterances: Sequence[Utterance]) -> list[Score]:
         events = [utterance.event for utterance in utterances]
         contexts = [recent(utterance, self._context_lines) for utterance in utterances]

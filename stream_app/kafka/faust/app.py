@@ -1,25 +1,23 @@
-"""The Faust app, with this folder's consumer, producer and tables in place of its own."""
+"""A role's Faust app, with this folder's consumer, producer and table in place of its own."""
 
-from collections.abc import Awaitable, Callable
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
 
 import faust
+from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 
 from stream_app.contract.errors import UserError
-from stream_app.contract.worker import TableName
+from stream_app.contract.roles import RoleName
 from stream_app.kafka.faust.assignor import Assignor
 from stream_app.kafka.faust.consumer import Consumer
 from stream_app.kafka.faust.fatal import die
-from stream_app.kafka.faust.inbox import Batch
+from stream_app.kafka.faust.inbox import Batch, Inbox
 from stream_app.kafka.faust.lease import SESSION_SECONDS
 from stream_app.kafka.faust.producer import Producer
 from stream_app.kafka.faust.table import Table
-from stream_app.kafka.settings import KafkaSettings
-from stream_app.kafka.shard import Shard
-
-S = TypeVar("S", bound=Shard)
+from stream_app.kafka.settings import Deployment
+from stream_app.kafka.state import State
 
 
 class _Transport(driver.Transport):
@@ -27,58 +25,55 @@ class _Transport(driver.Transport):
     Producer = Producer
 
 
+class _TableManager(TableManager):
+    async def sleep(self, n: Any, **options: Any) -> None:
+        """Faust waits a second at each start for tables that might still be declared."""
+
+
 class App(faust.App):
     def __init__(
-        self, kafka: KafkaSettings, partitions: int, standbys: int, data_dir: Path, url: str
+        self,
+        deployment: Deployment,
+        role: RoleName,
+        state: State[Any],
+        inboxes: Mapping[str, Inbox],
+        prepare: Callable[[], Awaitable[None]],
     ) -> None:
-        self.kafka = kafka
-        self.partitions = partitions
-        self._recovered: list[Callable[[], None]] = []
+        """`prepare` runs after each recovery, before the agents resume."""
+        self.kafka, self.partitions = deployment.kafka, deployment.topics.partitions
+        self.url, self.changelog = deployment.url, self.kafka.changelog(role)
+        self.state_of_role, self.inboxes, self.prepare = state, inboxes, prepare
         super().__init__(
-            kafka.prefix,
+            self.kafka.group(role),
             # The clients take their addresses from `kafka`. This only chooses the driver.
             broker="kafka://",
-            canonical_url=url,
             # Faust expands braces in a path.
-            datadir=str(data_dir).replace("{", "{{").replace("}", "}}"),
+            datadir=str(state.folder).replace("{", "{{").replace("}", "}}"),
             key_serializer="raw",
             value_serializer="raw",
             broker_commit_interval=1,
             broker_session_timeout=SESSION_SECONDS,
-            table_standby_replicas=standbys,
+            # After this time recovery would go on without the changelog's end.
+            broker_request_timeout=10**9,
+            # A copy that is ahead of its changelog is rebuilt, where Faust would crash.
+            recovery_consistency_check=False,
+            table_standby_replicas=deployment.worker.standbys,
             PartitionAssignor=Assignor,
+            TableManager=_TableManager,
             # Faust's own topics have one replica and whatever size it guesses.
             topic_allow_declare=False,
             topic_disable_leader=True,
             web_enabled=False,
         )
+        # Each changelog event is already a batch, so recovery buffers none.
+        options: Any = {"recovery_buffer_size": 1, "beacon": self.tables.beacon}
+        changelog = self.topic(self.changelog, acks=False)
+        self.tables.add(Table(self, name=role, changelog_topic=changelog, **options))
 
     def _new_transport(self) -> Any:
         return _Transport(self.conf.broker, self)
 
-    def batch_table(self, name: TableName, shard_type: type[S]) -> Table[S]:
-        changelog = self.topic(self.kafka.changelog(name), acks=False)
-        table = Table(
-            self,
-            name=name,
-            shard_type=shard_type,
-            changelog_topic=changelog,
-            beacon=self.tables.beacon,
-        )
-        self.tables.add(table)
-        self.on_recovered(table.note_owned)
-
-        # Housekeeping writes outside any event, so Faust does not know to wait for it.
-        async def finish_writing(*arguments: Any, **options: Any) -> None:
-            async with table.lock:
-                pass
-
-        self.on_partitions_revoked.connect(finish_writing, weak=False)
-        return table
-
-    def batch_agent(
-        self, name: str, topic: str, process: Callable[[Batch], Awaitable[None]]
-    ) -> None:
+    def batch_agent(self, topic: str, process: Callable[[Batch], Awaitable[None]]) -> None:
         """Acknowledges a batch once `process` has returned. Faust's `take` acknowledges anyway."""
 
         async def agent(stream: Any) -> None:
@@ -89,26 +84,20 @@ class App(faust.App):
                     die(error)
                 event.ack()
 
-        self.agent(self.topic(topic), name=name)(agent)
+        self.agent(self.topic(topic), name=topic)(agent)
 
     def check_partitions(self, cluster: Any) -> None:
         """Faust would carry on without a deleted topic, or with keys in the wrong partitions."""
-        for topic in (self.kafka.chat, *self.kafka.copartitioned):
+        for topic in (*self.inboxes, self.changelog):
             size = len(cluster.partitions_for_topic(topic) or ())
             if not size:
                 raise UserError(f"the topic {topic} is gone")
             if size != self.partitions and topic != self.kafka.chat:
                 raise UserError(f"{topic} went from {self.partitions} partitions to {size}")
 
-    def on_recovered(self, callback: Callable[[], None]) -> None:
-        """Runs before the agents resume. Faust would swallow what its own callbacks raise."""
-        self._recovered.append(callback)
-
     def on_rebalance_end(self) -> None:
         super().on_rebalance_end()
-        for callback in self._recovered:
-            callback()
-        self.consumer.start_streams()  # type: ignore[attr-defined]
+        self.consumer.recovered()  # type: ignore[attr-defined]
 
     def _crash(self, reason: BaseException) -> None:
         """Faust's orderly stop after a crash can wait for ever on an unacknowledged event."""

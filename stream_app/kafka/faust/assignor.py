@@ -1,41 +1,59 @@
-"""Faust's assignor, with a lost worker's partitions going to their standbys.
+"""Faust's assignor, with partitions placed by `kafka/placement.py`.
 
-Fault: Faust promotes a standby only while its worker has room, and otherwise makes another
-worker recover the partition from its start. Here the next rebalance evens the load instead.
+Fault: Faust moves a partition to a worker that has no copy of it, when one joins and often when
+one is lost. That worker then does nothing until it has recovered the whole changelog.
 """
 
 from typing import Any
 
+import msgspec
+from aiokafka.coordinator.protocol import (
+    ConsumerProtocolMemberAssignment,
+    ConsumerProtocolMemberMetadata,
+)
 from faust.assignor import PartitionAssignor
+from faust.types import TP
+
+from stream_app.kafka.groups import PROTOCOL
+from stream_app.kafka.placement import Claim, Share, place
 
 
 class Assignor(PartitionAssignor):
     app: Any
+    name = PROTOCOL
+    share = Share()
+    # The URL of each partition's owner.
+    owners: tuple[str, ...] = ()
 
-    def _update_member_urls(self, clients_metadata: Any) -> None:
-        super()._update_member_urls(clients_metadata)
-        self._before = {member: known.assignment for member, known in clients_metadata.items()}
+    def metadata(self, topics: set[str]) -> Any:
+        claim = msgspec.json.encode(self.app.consumer.claim())
+        return ConsumerProtocolMemberMetadata(self.version, list(topics), claim)
 
-    def _global_table_standby_assignments(self, assignments: Any, partitions_by_topic: Any) -> Any:
-        """Faust's last chance to change an assignment. We have no global tables."""
-        admitted = self.app.kafka.admitted
-        size = partitions_by_topic.get(admitted)
-        topics = [topic for topic, count in partitions_by_topic.items() if count == size]
-        owned = {n for held in self._before.values() for n in held.actives.get(admitted, ())}
-        for member, held in self._before.items():
-            heir = assignments[member]
-            for partition in set(held.standbys.get(admitted, ())) - owned:
-                owned.add(partition)
-                for chosen in assignments.values():
-                    if chosen is not heir and partition in chosen.actives.get(admitted, ()):
-                        for topic in topics:
-                            _hand_over(topic, partition, chosen, heir)
+    def assign(self, cluster: Any, member_metadata: Any) -> Any:
+        app, assignments = self.app, {}
+        claims = {
+            name: msgspec.json.decode(metadata.user_data, type=Claim)
+            for name, metadata in member_metadata.items()
+        }
+        shares = place(claims, app.partitions, self.replicas)
+        owners = {n: claims[name].url for name, share in shares.items() for n in share.owned}
+        urls = [owners[partition] for partition in range(app.partitions)]
+        for name, share in shares.items():
+            topics = [(app.changelog, sorted(share.owned | share.standby))]
+            for topic in app.inboxes:
+                # The chat topic has any size, and goes to workers that know the erasures.
+                existing = sorted(cluster.partitions_for_topic(topic) or ())
+                topics.append((topic, [n for n in existing if n % app.partitions in share.owned]))
+            told = msgspec.json.encode((share, urls))
+            assignments[name] = ConsumerProtocolMemberAssignment(self.version, topics, told)
         return assignments
 
+    def on_assignment(self, assignment: Any) -> None:
+        told = tuple[Share, tuple[str, ...]]
+        self.share, self.owners = msgspec.json.decode(assignment.user_data, type=told)
 
-def _hand_over(topic: str, partition: int, owner: Any, heir: Any) -> None:
-    owner.actives[topic].remove(partition)
-    heir.actives[topic].append(partition)
-    if partition in heir.standbys[topic]:
-        heir.standbys[topic].remove(partition)
-        owner.standbys[topic].append(partition)
+    def assigned_actives(self) -> set[TP]:
+        return {TP(self.app.changelog, partition) for partition in self.share.owned}
+
+    def assigned_standbys(self) -> set[TP]:
+        return {TP(self.app.changelog, partition) for partition in self.share.standby}

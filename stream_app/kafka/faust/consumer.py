@@ -6,6 +6,7 @@ Faults of Faust's own driver:
 - It reads aborted transactions.
 - Recovery waits for ever for a changelog's last offset if compaction has removed that record.
 - It skips its last commit of a partition if an earlier one is still under way.
+- It resumes at the committed offsets, which the table may be ahead of.
 - Its thread costs each fetch two hand-overs of the interpreter lock.
 """
 
@@ -27,10 +28,13 @@ from stream_app.kafka.faust.lease import HEARTBEAT_SECONDS, SESSION_SECONDS, Lea
 from stream_app.kafka.faust.pacer import Pacer
 from stream_app.kafka.faust.partitions import Partitions
 from stream_app.kafka.outbox import Delivery
+from stream_app.kafka.placement import Claim
+from stream_app.kafka.state import State
 
 _REBALANCE_SECONDS = 30
-_NO_GENERATION = -1
 _STANDBY_REST_SECONDS = 0.5
+# A standby that falls further behind than this is no longer fit to take over.
+_WARM_RECORDS = 50_000
 
 
 class BatchMessage(ConsumerMessage):
@@ -70,27 +74,35 @@ class Consumer(base.Consumer):
     app: Any
 
     def __post_init__(self) -> None:
-        kafka = self.app.kafka
-        self.inboxes = {
-            kafka.admitted: Inbox(),
-            kafka.chat: Inbox(aligned=True),
-            # No player waits for a count, and each of its fetches would delay a verdict's.
-            kafka.verdicts: Inbox(linger=0.25),
-        }
+        self.inboxes: Mapping[str, Inbox] = self.app.inboxes
+        self._state: State[Any] = self.app.state_of_role
+        self._state.rejoin = self.rejoin
         # Assigned, recovered, and handing batches to the agents.
         self.flowing = False
+        # Whether it has ever held its whole share, with every copy caught up.
+        self.settled = False
         self.lease = Lease()
-        self._pacer = Pacer([self.inboxes[kafka.chat], self.inboxes[kafka.admitted]])
+        self._pacer = Pacer(list(self.inboxes.values()))
         # When a rebalance last began or recovered something.
         self._stepped_at = monotonic()
         self.partitions = Partitions({}, self.inboxes)
         # The changelogs that are being read, each with the next offset to hand over.
         self._recovering: dict[TopicPartition, int] = {}
         self._standbys_rest_until = 0.0
+        # The standbys that have not caught up since the last rebalance.
+        self._unchecked: set[int] = set()
+        self._generation = 0
+        self._rebalancing = True
+        # The last batch of each changelog partition, until the table has applied it.
+        self.unapplied: dict[int, BatchMessage] = {}
+        # The next rebalance cancels both.
+        self._fencing: asyncio.Future[None] = asyncio.Future()
+        self._owning: asyncio.Future[None] = asyncio.Future()
         self._committed: dict[TopicPartition, int] = {}
         self._work = asyncio.Event()
 
     async def on_start(self) -> None:
+        batch_bytes = max(inbox.batch_bytes for inbox in self.inboxes.values())
         self._kafka = AIOKafkaConsumer(
             **self.app.kafka.connection(),
             group_id=self.app.conf.id,
@@ -106,8 +118,8 @@ class Consumer(base.Consumer):
             # A resumed partition joins the next fetch, so this also bounds its wait.
             fetch_max_wait_ms=100,
             # Small fetches keep the loop responsive. A larger record still comes through.
-            max_partition_fetch_bytes=64 * 1024,
-            fetch_max_bytes=512 * 1024,
+            max_partition_fetch_bytes=batch_bytes // 6,
+            fetch_max_bytes=batch_bytes * 4 // 3,
         )
         await self._kafka.start()
         self.lease.follow(self._kafka._coordinator)
@@ -116,21 +128,39 @@ class Consumer(base.Consumer):
         self.add_future(self._dispatch())
 
     async def on_stop(self) -> None:
+        self._fencing.cancel()
+        self._owning.cancel()
         await super().on_stop()
         await self._kafka.stop()
 
     # Rebalancing
 
+    def claim(self) -> Claim:
+        state, owned = self._state, self.app.assignor.share.owned
+        return Claim(
+            self.app.url, self._generation, owned & state.warm, state.warm, state.on_disk()
+        )
+
+    def rejoin(self) -> None:
+        self.stop_flow()
+        self._kafka._coordinator.request_rejoin()
+
     async def give_up(self, revoked: Iterable[TopicPartition]) -> None:
         self.app.on_rebalance_start()
-        self._stepped_at = monotonic()
+        self.note_progress()
         # Makes a recovery that is still under way see that it is outdated.
-        self.app.consumer_generation_id = _NO_GENERATION
+        self.app.consumer_generation_id += 1
+        self._rebalancing = True
+        self._fencing.cancel()
+        self._owning.cancel()
         self.stop_flow()
         await self.on_partitions_revoked(base.ensure_TPset(revoked))
 
     async def take_over(self, assigned: Iterable[TopicPartition]) -> None:
-        assignment = self._kafka._subscription.subscription.assignment
+        assignment, share = (
+            self._kafka._subscription.subscription.assignment,
+            self.app.assignor.share,
+        )
         states = {tp: assignment.state_value(tp) for tp in assigned}
         self.partitions = Partitions(states, self.inboxes)
         self._committed.clear()
@@ -138,8 +168,42 @@ class Consumer(base.Consumer):
             inbox.clear()
         self.stop_flow()
         self.app.check_partitions(self._kafka._client.cluster)
-        self.app.consumer_generation_id = generation = self._kafka._coordinator.generation
-        await self.on_partitions_assigned(self.assignment(), generation)
+        self._state.assign(share.owned | share.standby)
+        self._unchecked, self.unapplied = set(share.standby), {}
+        self._generation, self.lease.renewed_at = self._kafka._coordinator.generation, monotonic()
+        self._rebalancing = False
+        # Not awaited here, since aiokafka sends no heartbeat until this returns.
+        self._fencing = self.add_future(self._state.fence(share.owned))
+        await self.on_partitions_assigned(self.assignment(), self.app.consumer_generation_id)
+
+    def recovered(self) -> None:
+        if not self._rebalancing and self._state.take_over():
+            self._owning = self.add_future(self.app.prepare())
+
+    def start_streams(self) -> None:
+        for partition, shard in self._state.shards.items():
+            for topic, offset in shard.positions.items():
+                self._kafka.seek(TopicPartition(topic, partition), offset)
+        self.flowing = True
+        self._steer()
+        self._check_standbys()
+
+    def _check_standbys(self) -> None:
+        state, share = self._state, self.app.assignor.share
+        for partition in share.standby:
+            unread = self.partitions.unread(TopicPartition(self.app.changelog, partition))
+            if unread is not None and unread > _WARM_RECORDS:
+                state.warm.discard(partition)
+                self._unchecked.add(partition)
+            caught_up = unread == 0 and partition not in self.unapplied
+            if caught_up and partition in self._unchecked and state.check(partition):
+                self._unchecked.discard(partition)
+        if share.awaited and not share.awaited & self._unchecked:
+            self.rejoin()
+        self.settled |= not (share.awaited or self._unchecked)
+
+    def note_progress(self) -> None:
+        self._stepped_at = monotonic()
 
     def stop_flow(self) -> None:
         super().stop_flow()
@@ -151,11 +215,6 @@ class Consumer(base.Consumer):
         super().resume_flow()
         self._steer()
 
-    def start_streams(self) -> None:
-        if self.app.consumer_generation_id != _NO_GENERATION:
-            self.flowing = True
-            self._steer()
-
     async def seek_wait(self, partitions: Mapping[TP, int]) -> None:
         """Recovery seeks, clears its queue, then resumes: fetch nothing in between."""
         self.stop_flow()
@@ -165,7 +224,7 @@ class Consumer(base.Consumer):
             self._kafka.seek(tp, offset)
 
     async def perform_seek(self) -> None:
-        """Input has been paused at its committed offsets since it was assigned."""
+        """Input has been paused since it was assigned, and `start_streams` seeks."""
 
     def _steer(self) -> None:
         self.partitions.fetch_only(self._wants)
@@ -176,7 +235,7 @@ class Consumer(base.Consumer):
             return self.flowing and inbox.wants(tp.partition, behind=self.partitions.is_behind(tp))
         if tp not in self._recovering:
             return False
-        if self.app.assignor.is_standby(tp):
+        if tp.partition in self.app.assignor.share.standby:
             # Not before the streams start, since Faust clears its queue just ahead of that.
             return self.flowing and monotonic() > self._standbys_rest_until
         return self.flow_active and not self.flowing
@@ -198,8 +257,10 @@ class Consumer(base.Consumer):
                     if tp.topic in self.inboxes:
                         self.inboxes[tp.topic].put(tp.partition, records)
                 self._work.set()
-                if not self._recovering.keys().isdisjoint(fetched):
+                if any(map(self._has_moved, self._recovering)):
                     await self._follow_standbys(fetched)
+                if self.flowing:
+                    self._check_standbys()
                 self._steer()
             elif self.flow_active:
                 await self._recover(fetched)
@@ -212,11 +273,18 @@ class Consumer(base.Consumer):
         rest = monotonic() - began if behind else _STANDBY_REST_SECONDS
         self._standbys_rest_until = monotonic() + rest
 
+    def _has_moved(self, tp: TopicPartition) -> bool:
+        """A transaction's marker, or a compacted record, moves it and brings no record."""
+        return (self.partitions.position(tp) or 0) > self._recovering[tp]
+
     async def _recover(self, fetched: Mapping[TopicPartition, Any]) -> None:
-        for tp, start in list(self._recovering.items()):
-            position = self.partitions.position(tp)
-            if position is not None and position > start and self.flow_active:
-                self._recovering[tp], self._stepped_at = position, monotonic()
+        moved = {
+            tp: self.partitions.position(tp) or 0 for tp in self._recovering if self._has_moved(tp)
+        }
+        self._recovering.update(moved)
+        for tp, position in moved.items():
+            if self.flow_active:
+                self.note_progress()
                 await self._hand_over(tp, position - 1, {tp.partition: fetched.get(tp, [])})
         while self.flow_active and self.app.tables.changelog_queue.qsize():
             await asyncio.sleep(0)
@@ -235,7 +303,10 @@ class Consumer(base.Consumer):
                     self._steer()
 
     async def _hand_over(self, tp: TopicPartition, offset: int, batch: Batch) -> None:
-        await self.callback(BatchMessage(tp, offset, batch, self.app.consumer_generation_id))
+        message = BatchMessage(tp, offset, batch, self.app.consumer_generation_id)
+        if tp.topic == self.app.changelog:
+            self.unapplied[tp.partition] = message
+        await self.callback(message)
 
     async def _drain_messages(self, fetcher: Any) -> None:
         """Faust would start fetching only after a first recovery, and miss a failed join."""
@@ -250,6 +321,8 @@ class Consumer(base.Consumer):
         return True
 
     async def force_commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
+        if not self._state.shards:
+            return False
         assigned = self._kafka.assignment()
         offsets = {
             tp: offset
@@ -257,8 +330,8 @@ class Consumer(base.Consumer):
             if tp in assigned and offset != self._committed.get(tp)
         }
         # After the offsets are read, so that every row which they cover is in its changelog.
-        for table in self.app.tables.values():
-            await table.flush()
+        if not await self._state.flush():
+            return False
         try:
             if offsets:
                 await self._kafka.commit(offsets)
@@ -275,7 +348,7 @@ class Consumer(base.Consumer):
     def stall(self) -> tuple[float, str]:
         """The longest that anything has been waited for, in seconds, and what it is."""
         now = monotonic()
-        waits = [(self.lease.age, "no heartbeat has reached Kafka")]
+        waits = [(now - self.lease.renewed_at, "no heartbeat has reached Kafka")]
         if not self.flowing:
             waits.append((now - self._stepped_at, "the rebalance has made no progress"))
         for topic, inbox in self.inboxes.items():
@@ -297,6 +370,8 @@ class Consumer(base.Consumer):
         return await self._kafka.beginning_offsets([TopicPartition(*tp) for tp in partitions])
 
     async def highwaters(self, *partitions: TP) -> Any:
+        # Only behind the fence is the changelog's end final.
+        await asyncio.wait([self._fencing])
         return await self._kafka.end_offsets([TopicPartition(*tp) for tp in partitions])
 
     def _unused(self, *arguments: Any, **options: Any) -> NoReturn:

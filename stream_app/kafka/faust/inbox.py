@@ -14,7 +14,6 @@ from aiokafka import ConsumerRecord
 # Records by partition, each list in its partition's order.
 Batch = dict[int, list[ConsumerRecord]]
 
-_BATCH_BYTES = 384 * 1024
 # What a record weighs besides its value, so that empty ones fill a batch too.
 _RECORD_BYTES = 64
 # How long an aligned inbox waits for a partition that has more to fetch.
@@ -27,11 +26,14 @@ def _weight(record: ConsumerRecord) -> int:
 
 
 class Inbox:
-    def __init__(self, *, aligned: bool = False, linger: float = 0) -> None:
+    def __init__(
+        self, *, aligned: bool = False, linger: float = 0, batch_bytes: int = 384 * 1024
+    ) -> None:
+        self.batch_bytes = batch_bytes
         # Whether to hand out the partitions level in time, rather than each at its own pace.
         self.aligned = aligned
         # How long to leave a partition unfetched once it is caught up, for larger batches.
-        self._linger = linger
+        self.linger = linger
         self.out: Batch | None = None
         self.out_since = 0.0
         self._waiting: dict[int, deque[ConsumerRecord]] = {}
@@ -42,7 +44,7 @@ class Inbox:
         return bool(self._waiting)
 
     def is_full(self, partition: int) -> bool:
-        return self._bytes[partition] > _BATCH_BYTES
+        return self._bytes[partition] > self.batch_bytes
 
     def put(self, partition: int, records: list[ConsumerRecord]) -> None:
         self._waiting.setdefault(partition, deque()).extend(records)
@@ -53,7 +55,7 @@ class Inbox:
         """Whether to fetch more of a partition now."""
         if self.is_full(partition):
             return False
-        return behind or not self._linger or monotonic() > self.out_since + self._linger
+        return behind or not self.linger or monotonic() > self.out_since + self.linger
 
     def first_unfinished(self, partition: int) -> ConsumerRecord | None:
         records = (self.out or {}).get(partition) or self._waiting.get(partition)
@@ -66,7 +68,7 @@ class Inbox:
         """
         if self.out is not None or not self._waiting or (self.aligned and self._awaits(behind)):
             return None
-        share = _BATCH_BYTES // len(self._waiting)
+        share = self.batch_bytes // len(self._waiting)
         batch = {partition: self._peek(partition, share) for partition in self._waiting}
         if self.aligned:
             self._cut_level(batch, behind)

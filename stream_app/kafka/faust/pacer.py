@@ -19,7 +19,6 @@ class Pacer:
     """Holds back requests. A pause would drop the answers that other brokers are about to give."""
 
     def __init__(self, inboxes: Sequence[Inbox]) -> None:
-        # Those that a verdict passes.
         self._inboxes = inboxes
         self._held_until = 0.0
 

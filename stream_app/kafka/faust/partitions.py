@@ -96,6 +96,15 @@ class Partitions:
         tp = TopicPartition(topic, partition)
         return None if self.is_behind(tp) else int(self._states[tp].timestamp)
 
+    def caught_up_to(self) -> int:
+        """The time up to which every input is finished. 0 while that is unknown."""
+        return min((self.as_of(*tp) or 0 for tp in self if tp.topic in self._inboxes), default=0)
+
+    def unread(self, tp: TopicPartition) -> int | None:
+        """How many records the broker had beyond ours, those of an open transaction included."""
+        state = self._states[tp]
+        return None if state.highwater is None else state.highwater - (state._position or 0)
+
     def silences(self) -> dict[TopicPartition, float]:
         """For how many seconds each partition that is being fetched has not answered."""
         return {

@@ -1,4 +1,4 @@
-"""Faust's producer, made idempotent and fenced.
+"""Faust's producer, made idempotent.
 
 Faults: without idempotence a retry doubles or reorders records. Faust's flush gives up after
 100 ms and only logs failed sends, so offsets are committed before their writes: here every
@@ -8,8 +8,6 @@ write awaits `deliver`.
 from collections.abc import Mapping
 from typing import Any
 
-from aiokafka.errors import NodeNotReadyError
-from aiokafka.protocol.produce import ProduceRequest
 from faust.transport.drivers import aiokafka as driver
 
 from stream_app.kafka.outbox import PRODUCER_SETTINGS, Delivery, Destination, Outbox
@@ -24,21 +22,6 @@ class Producer(driver.Producer):
     def _settings_auth(self) -> Mapping[str, Any]:
         connection: Mapping[str, Any] = self.app.kafka.connection()
         return connection
-
-    async def on_start(self) -> None:
-        await super().on_start()
-        client = self._ensure_producer().client
-        send = client.send
-
-        # At the socket, so that records which were buffered before a freeze are held too.
-        async def fenced(node: int, request: Any, **options: Any) -> Any:
-            if isinstance(request, ProduceRequest):
-                if not await client.ready(node):
-                    raise NodeNotReadyError(node)
-                await self.app.consumer.lease.hold()
-            return await send(node, request, **options)
-
-        client.send = fenced
 
     async def deliver(self, outbox: Outbox) -> list[Delivery]:
         return await outbox.deliver(self._ensure_producer())

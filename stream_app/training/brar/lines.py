@@ -68,7 +68,7 @@ def f1_scores(lines: Sequence[TaggedLine], found: Sequence[list[Tag]]) -> dict[s
     for line, tags in zip(lines, found, strict=True):
         true = Counter(line.tagged)
         given = Counter[tuple[str, str]](
-            (_typed(line.text, tag["start"], tag["end"]), tag["tag"]) for tag in tags
+            (_typed(line.text, tag.start, tag.end), tag.tag) for tag in tags
         )
         right.update(tag for _, tag in (true & given).elements())
         named.update(tag for _, tag in (true + given).elements())

@@ -5,7 +5,7 @@ from typing import cast
 
 from pydantic import PositiveInt
 
-from stream_app.contract.verdicts import Tag
+from stream_app.contract.verdicts import Tag, TagName
 from stream_app.inference.brar.tagger import Tagger
 from stream_app.inference.brar.words import TAGS, tagged_words
 from stream_app.training.brar.fitting import fit
@@ -54,7 +54,7 @@ def _look_up(vocabulary: Vocabulary, texts: Sequence[str]) -> list[list[Tag]]:
     table = dict(zip(vocabulary.rows, vocabulary.counts.argmax(1).tolist(), strict=True))
     return [
         [
-            cast(Tag, {"start": word.start, "end": word.end, "tag": TAGS[tag]})
+            Tag(word.start, word.end, cast(TagName, TAGS[tag]))
             for word in tagged_words(text)
             if (tag := table.get(word.text))
         ]

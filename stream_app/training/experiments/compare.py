@@ -94,8 +94,8 @@ def _game_tables(recipe: Recipe, run: Run, moderator: Moderator) -> None:
     ]
     publish(run.work / "ranking.md", ["AUC / average precision", *sets], rows)
 
-    flagged = np.array([verdict["toxic"] for verdict in verdicts])
-    blocked = np.array([verdict["action"] == "block" for verdict in verdicts])
+    flagged = np.array([verdict.toxic for verdict in verdicts])
+    blocked = np.array([verdict.action == "block" for verdict in verdicts])
     measures = {
         "precision of `toxic`": lambda of: _percent(toxic[of & flagged]),
         "recall of `toxic`": lambda of: _percent(flagged[of & toxic]),
@@ -112,7 +112,7 @@ def _alone(utterances: Sequence[Utterance]) -> list[Utterance]:
 
 
 def _toxicity(verdicts: Sequence[Verdict]) -> Scores:
-    return np.array([verdict["toxicity"] for verdict in verdicts])
+    return np.array([verdict.toxicity for verdict in verdicts])
 
 
 def _ranking(scores: Scores, toxic: Scores) -> str:
@@ -127,11 +127,11 @@ def _calibration_error(scores: Scores, toxic: Scores) -> str:
 
 
 def _share(verdicts: Sequence[Verdict], field: str) -> str:
-    return _percent([bool(verdict.get(field)) for verdict in verdicts])
+    return _percent([bool(getattr(verdict, field)) for verdict in verdicts])
 
 
 def _blocked(verdicts: Sequence[Verdict]) -> str:
-    return _percent([verdict["action"] == "block" for verdict in verdicts])
+    return _percent([verdict.action == "block" for verdict in verdicts])
 
 
 def _percent(flags: Scores | list[bool]) -> str:

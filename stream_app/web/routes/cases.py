@@ -6,8 +6,8 @@ from itertools import chain
 from typing_extensions import TypedDict
 
 from stream_app.clock import now_ms
+from stream_app.contract.roles import Case, Ledger
 from stream_app.contract.verdicts import SCHEMA_VERSION, Correction
-from stream_app.contract.worker import Case
 from stream_app.web.call import Call
 from stream_app.web.inputs import CasesQuery, CorrectionRequest
 
@@ -19,18 +19,18 @@ class Page(TypedDict):
     next: str | None
 
 
-async def list_cases(call: Call, query: CasesQuery) -> Page:
+async def list_cases(call: Call[Ledger], query: CasesQuery) -> Page:
     """Toxic and review verdicts with their evidence, by player or review state."""
 
     def page(cases: list[Case], more: bool = False) -> Page:
-        cases.sort(key=lambda case: case["cursor"], reverse=True)
+        cases.sort(key=lambda case: case.cursor, reverse=True)
         shown = cases[: query.limit]
-        return {"cases": shown, "next": shown[-1]["cursor"] if more or shown != cases else None}
+        return {"cases": shown, "next": shown[-1].cursor if more or shown != cases else None}
 
     async def read(partitions: Sequence[int]) -> Page:
         cases: list[Case] = []
         for partition in partitions:
-            cases += await call.worker.cases(
+            cases += await call.role.cases(
                 partition,
                 player_id=query.player_id,
                 state=query.state,
@@ -40,32 +40,23 @@ async def list_cases(call: Call, query: CasesQuery) -> Page:
         return page(cases)
 
     if query.player_id:
-        partition = call.worker.player_partition(query.player_id)
-        return await call.ask_owner("players", partition, lambda: read([partition]))
-    parts = await call.ask_all("players", read, call.request.rel_url)
+        partition = call.role.player_partition(query.player_id)
+        return await call.ask_owner(partition, Page, lambda: read([partition]))
+    parts = await call.ask_all(Page, read, call.request.rel_url)
     return page(
         list(chain.from_iterable(part["cases"] for part in parts)),
         more=any(part["next"] for part in parts),
     )
 
 
-async def correct(call: Call, body: CorrectionRequest) -> Correction:
+async def correct(call: Call[Ledger], body: CorrectionRequest) -> Correction:
     """Confirm or overturn a verdict. The reply comes once the propensity has changed."""
 
     async def publish() -> Correction:
-        correction: Correction = {
-            "kind": "correction",
-            "message_id": body.message_id,
-            "match_id": body.match_id,
-            "player_id": body.player_id,
-            "game": body.game,
-            "toxic": body.toxic,
-            "moderator": body.moderator,
-            "note": body.note,
-            "corrected_at": now_ms(),
-            "schema_version": SCHEMA_VERSION,
-        }
-        await call.worker.correct(correction)
+        correction = Correction(
+            **body.model_dump(), corrected_at=now_ms(), schema_version=SCHEMA_VERSION
+        )
+        await call.role.correct(correction)
         return correction
 
-    return await call.ask_owner("players", call.worker.player_partition(body.player_id), publish)
+    return await call.ask_owner(call.role.player_partition(body.player_id), Correction, publish)

@@ -1,9 +1,12 @@
 """Routes that judge chat."""
 
+from msgspec import UNSET
+from msgspec.structs import replace
 from typing_extensions import TypedDict
 
 from stream_app.clock import now_ms
 from stream_app.contract.events import Event
+from stream_app.contract.roles import Judging
 from stream_app.contract.verdicts import Verdict
 from stream_app.web.call import Call, within
 from stream_app.web.inputs import Trial
@@ -18,19 +21,17 @@ class TrialResult(TypedDict):
     verdicts: list[Verdict]
 
 
-async def moderate(call: Call, body: Event) -> Verdict:
+async def moderate(call: Call[Judging], body: Event) -> Verdict:
     """Judge a line before it is delivered. The verdict is published, and counts once."""
 
     async def judge() -> Verdict:
-        verdict = (await call.worker.moderate(body)).copy()
-        verdict.pop("evidence", None)
-        return verdict
+        return replace(await call.role.moderate(body), evidence=UNSET)
 
-    async with within(call.worker.moderate_timeout + _FORWARDING_S):
-        return await call.ask_owner("contexts", call.worker.match_partition(body), judge)
+    async with within(call.role.moderate_timeout + _FORWARDING_S):
+        return await call.ask_owner(call.role.match_partition(body), Verdict, judge)
 
 
-async def try_conversation(call: Call, body: Trial) -> TrialResult:
+async def try_conversation(call: Call[Judging], body: Trial) -> TrialResult:
     """Judge a conversation. Nothing is stored or published."""
     first = now_ms() - 1000 * len(body.lines)
     events = [
@@ -43,4 +44,4 @@ async def try_conversation(call: Call, body: Trial) -> TrialResult:
         )
         for number, line in enumerate(body.lines, 1)
     ]
-    return {"verdicts": await call.worker.try_conversation(events)}
+    return {"verdicts": await call.role.try_conversation(events)}

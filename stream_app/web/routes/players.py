@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import get_args
 
 from aiohttp import web
 from typing_extensions import TypedDict
@@ -12,7 +11,7 @@ from yarl import URL
 
 from stream_app.clock import now_ms
 from stream_app.contract.propensity import KEPT_WEEKS, Propensity
-from stream_app.contract.worker import TableName, UnavailableError
+from stream_app.contract.roles import Ledger, UnavailableError
 from stream_app.web.call import Call
 from stream_app.web.inputs import WEEK_MS, ErasureQuery, PlayerQuery, WeekQuery, player_path
 from stream_app.web.replies import RefusedError, reply
@@ -31,27 +30,27 @@ class ErasureProgress(TypedDict):
     done: bool
 
 
-async def propensity(call: Call, player_id: str, query: WeekQuery) -> Propensity:
+async def propensity(call: Call[Ledger], player_id: str, query: WeekQuery) -> Propensity:
     """A player's week."""
-    partition = call.worker.player_partition(player_id)
-    read = partial(call.worker.propensity, player_id, query.end())
-    return await call.ask_owner("players", partition, read)
+    partition = call.role.player_partition(player_id)
+    read = partial(call.role.propensity, player_id, query.end())
+    return await call.ask_owner(partition, Propensity, read)
 
 
-async def trend(call: Call, query: PlayerQuery) -> Trend:
+async def trend(call: Call[Ledger], query: PlayerQuery) -> Trend:
     """Each of a player's kept weeks."""
 
     async def read() -> Trend:
         now = now_ms()
         ends = [now - ago * WEEK_MS for ago in reversed(range(KEPT_WEEKS))]
-        return {"weeks": [await call.worker.propensity(query.player_id, end) for end in ends]}
+        return {"weeks": [await call.role.propensity(query.player_id, end) for end in ends]}
 
-    return await call.ask_owner("players", call.worker.player_partition(query.player_id), read)
+    return await call.ask_owner(call.role.player_partition(query.player_id), Trend, read)
 
 
-async def erase(call: Call, player_id: str) -> ErasureProgress | web.StreamResponse:
+async def erase(call: Call[Ledger], player_id: str) -> ErasureProgress | web.StreamResponse:
     """Erase a player. 200 when that is done, or 202 with a `Location` to ask until it is."""
-    query = ErasureQuery(erased_at=await call.worker.erase(player_id))
+    query = ErasureQuery(erased_at=await call.role.erase(player_id))
     # The erasure is under way, so a failure to watch it is no failure of this request.
     with suppress(TimeoutError, UnavailableError, RefusedError):
         async with asyncio.timeout(ERASURE_WAIT_S):
@@ -63,19 +62,14 @@ async def erase(call: Call, player_id: str) -> ErasureProgress | web.StreamRespo
     return response
 
 
-async def erasure(call: Call, player_id: str, query: ErasureQuery) -> ErasureProgress:
+async def erasure(call: Call[Ledger], player_id: str, query: ErasureQuery) -> ErasureProgress:
     """Whether every partition has finished an erasure."""
 
-    async def check(table: TableName, partitions: Sequence[int]) -> ErasureProgress:
-        done = [
-            await call.worker.has_erased(table, partition, player_id, query.erased_at)
-            for partition in partitions
-        ]
+    async def check(partitions: Sequence[int]) -> ErasureProgress:
+        done = [await call.role.has_erased(each, player_id, query.erased_at) for each in partitions]
         return {"erased_at": query.erased_at, "done": all(done)}
 
-    parts = []
-    for table in get_args(TableName):
-        parts += await call.ask_all(table, partial(check, table), _erasure_url(player_id, query))
+    parts = await call.ask_all(ErasureProgress, check, _erasure_url(player_id, query))
     return {"erased_at": query.erased_at, "done": all(part["done"] for part in parts)}
 
 

@@ -9,6 +9,7 @@ from aiohttp import web
 from stream_app.clock import now_ms
 from stream_app.contract.errors import UserError
 from stream_app.contract.propensity import MIN_MESSAGES, Propensity
+from stream_app.contract.roles import Ledger
 from stream_app.ledger.reports import Ranker, Ranking, Summariser, Summary
 from stream_app.web.call import Call
 from stream_app.web.export import export
@@ -26,7 +27,7 @@ class _Reducer(Protocol[T]):
     def result(self) -> T: ...
 
 
-async def rank_or_export(call: Call, query: RankingQuery) -> Ranking | web.StreamResponse:
+async def rank_or_export(call: Call[Ledger], query: RankingQuery) -> Ranking | web.StreamResponse:
     """A week's ranking, or an export of every player who wrote in it."""
     until = query.end()
     if query.format != "json":
@@ -42,26 +43,30 @@ async def rank_or_export(call: Call, query: RankingQuery) -> Ranking | web.Strea
         until=until,
         as_of=now_ms(),
     )
-    return await _reduce(call, ranker, until, min_messages)
+    return await _reduce(call, Ranking, ranker, until, min_messages)
 
 
-async def summarise(call: Call, query: SummaryQuery) -> Summary:
+async def summarise(call: Call[Ledger], query: SummaryQuery) -> Summary:
     """A week's totals, toxic messages by category, and histogram of propensities."""
     until = query.end()
     summariser = partial(Summariser, min_messages=query.min_messages, until=until, as_of=now_ms())
-    return await _reduce(call, summariser, until, 0)
+    return await _reduce(call, Summary, summariser, until, 0)
 
 
 async def _reduce(
-    call: Call, reducer: Callable[[], _Reducer[T]], until: int, min_messages: int
+    call: Call[Ledger],
+    kind: type[T],
+    reducer: Callable[[], _Reducer[T]],
+    until: int,
+    min_messages: int,
 ) -> T:
     async def reduce_own(partitions: Sequence[int]) -> T:
         own = reducer()
-        async for run in scan(call, partitions, until, min_messages):
+        async for run in scan(call.role, partitions, until, min_messages):
             own.add(run)
         return own.result()
 
     whole = reducer()
-    for part in await call.ask_all("players", reduce_own, call.pinned(until)):
+    for part in await call.ask_all(kind, reduce_own, call.pinned(until)):
         whole.merge(part)
     return whole.result()

@@ -1,21 +1,22 @@
-"""What the HTTP routes may ask of the worker that serves them.
+"""What the HTTP routes may ask of a worker's two roles.
 
-A worker holds only its own partitions. The routes find a partition's owner with `owners` and
-ask that worker. Every method raises `UnavailableError` rather than answer from partial state.
+A role holds only its own partitions. The routes find a partition's owner with `owners` and ask
+that worker. Every method raises `UnavailableError` rather than answer from partial state.
 """
 
 from collections.abc import AsyncIterator, Sequence
 from typing import Literal, Protocol
 
-from typing_extensions import TypedDict
+from msgspec import Struct
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import Event
 from stream_app.contract.propensity import Propensity
 from stream_app.contract.verdicts import Correction, Verdict
 
-# `contexts` is partitioned by match, `players` by player.
-TableName = Literal["contexts", "players"]
+# Judging is partitioned by match, and the ledger by player.
+RoleName = Literal["judging", "ledger"]
+ROLES: tuple[RoleName, ...] = ("judging", "ledger")
 # `pending`: sent to review and not yet corrected. `unreviewed`: toxic, not sent, not corrected.
 ReviewState = Literal["pending", "unreviewed", "confirmed", "overturned"]
 
@@ -32,7 +33,7 @@ class JudgingError(UserError):
     """The model failed on this message, which became a dead letter."""
 
 
-class Case(TypedDict):
+class Case(Struct):
     """A toxic, review or corrected message, with its verdict and its latest correction."""
 
     # None for a corrected message that was never flagged: only its counts were kept.
@@ -43,14 +44,9 @@ class Case(TypedDict):
     cursor: str
 
 
-class Worker(Protocol):
-    @property
-    def moderate_timeout(self) -> float:
-        """Seconds after which `moderate` gives up."""
-        ...
-
+class Role(Protocol):
     def health(self) -> str | None:
-        """Why the worker is not making progress, or None."""
+        """Why the role is not making progress, or None."""
         ...
 
     def readiness(self) -> str | None:
@@ -61,13 +57,18 @@ class Worker(Protocol):
         """Prometheus text."""
         ...
 
-    def owners(self, table: TableName) -> Sequence[str | None]:
+    def owners(self) -> Sequence[str | None]:
         """For each partition, its owner's base URL, or None for this worker."""
         ...
 
-    def match_partition(self, event: Event) -> int: ...
 
-    def player_partition(self, player_id: str) -> int: ...
+class Judging(Role, Protocol):
+    @property
+    def moderate_timeout(self) -> float:
+        """Seconds after which `moderate` gives up."""
+        ...
+
+    def match_partition(self, event: Event) -> int: ...
 
     async def moderate(self, event: Event) -> Verdict:
         """Judge an event of a match that this worker owns, and publish the verdict."""
@@ -76,6 +77,10 @@ class Worker(Protocol):
     async def try_conversation(self, events: Sequence[Event]) -> list[Verdict]:
         """Judge events as one match, on any worker. Nothing is stored or published."""
         ...
+
+
+class Ledger(Role, Protocol):
+    def player_partition(self, player_id: str) -> int: ...
 
     async def propensity(self, player_id: str, until: int) -> Propensity:
         """Of a player whom this worker owns."""
@@ -107,8 +112,6 @@ class Worker(Protocol):
         """Start an erasure, on any worker. Returns its `erased_at`."""
         ...
 
-    async def has_erased(
-        self, table: TableName, partition: int, player_id: str, erased_at: int
-    ) -> bool:
-        """Whether an owned partition has finished that erasure."""
+    async def has_erased(self, partition: int, player_id: str, erased_at: int) -> bool:
+        """Whether an owned partition has finished that erasure, which judging does first."""
         ...

@@ -6,11 +6,11 @@ from contextlib import closing, nullcontext
 
 import pytest
 
-from stream_app.inference.fork import Fork
+from stream_app.chatlogs.fork import Fork
 
 ORPHANING = """
 import contextlib, os, signal
-from stream_app.inference.fork import Fork
+from stream_app.chatlogs.fork import Fork
 for _ in range(2):
     Fork(lambda: contextlib.nullcontext(abs))(-1)
 os.kill(os.getpid(), signal.SIGKILL)

@@ -1,0 +1,99 @@
+"""Running the moderator on the event loop, and telling a bad line from a broken model.
+
+A thread would delay a small batch's verdicts by a quarter, through its hand-overs of the
+interpreter. So the model runs on the loop, in slices that leave room for heartbeats and requests.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from time import monotonic, monotonic_ns
+
+from stream_app.contract.errors import UserError
+from stream_app.contract.events import Event
+from stream_app.contract.utterances import Utterance
+from stream_app.contract.verdicts import Verdict
+from stream_app.moderation.moderator import Moderator
+
+_ATTEMPTS = 3
+_SLICE_SECONDS = 0.2
+# Before any slice has been timed. A large model on a CPU takes about a second for these.
+_FIRST_LINES = 128
+# More text than this can be slow, whatever the last slice was.
+_SLICE_TEXT = 40_000
+# Long enough for the loop to carry a request through its several turns.
+_REST_SECONDS = 0.001
+
+
+class LinesFailedError(Exception):
+    """These lines fail on their own while a known-good one passes."""
+
+    def __init__(self, reasons: dict[int, str]) -> None:
+        super().__init__(f"{len(reasons)} lines failed")
+        self.reasons = reasons
+
+
+async def judge_in_slices(
+    moderator: Moderator, utterances: Sequence[Utterance], now: int
+) -> list[Verdict]:
+    """Raises `LinesFailedError` for bad lines, and `UserError` for a broken model."""
+    verdicts: list[Verdict] = []
+    lines = _FIRST_LINES
+    while (start := len(verdicts)) < len(utterances):
+        if start:
+            await asyncio.sleep(_REST_SECONDS)
+        part, began = _within_text(utterances[start : start + lines]), monotonic()
+        try:
+            verdicts += moderator.judge(part, now)
+        except UserError:
+            raise
+        except Exception:
+            verdicts += await _judge_apart(moderator, part, start, now)
+        lines = int(len(part) * _SLICE_SECONDS / max(monotonic() - began, 1e-3)) + 1
+    return verdicts
+
+
+def _within_text(utterances: Sequence[Utterance]) -> Sequence[Utterance]:
+    text = 0
+    for count, (event, _) in enumerate(utterances, 1):
+        text += len(event.text)
+        if text >= _SLICE_TEXT:
+            return utterances[:count]
+    return utterances
+
+
+async def _judge_apart(
+    moderator: Moderator, utterances: Sequence[Utterance], start: int, now: int
+) -> list[Verdict]:
+    results = [await _judge_one(moderator, utterance, now) for utterance in utterances]
+    failed = {index: reason for index, reason in enumerate(results) if isinstance(reason, str)}
+    if not failed:
+        return [verdict for verdict in results if not isinstance(verdict, str)]
+    # A bad line also fails the lines that have it as context. Those are not to blame.
+    alone = {
+        index: reason
+        for index, reason in failed.items()
+        if isinstance(await _judge_one(moderator, Utterance(utterances[index].event, ()), now), str)
+    }
+    raise LinesFailedError({start + index: reason for index, reason in (alone or failed).items()})
+
+
+async def _judge_one(moderator: Moderator, utterance: Utterance, now: int) -> Verdict | str:
+    """The verdict, or the reason why there is none."""
+    for _ in range(_ATTEMPTS):
+        await asyncio.sleep(0)
+        try:
+            return moderator.judge([utterance], now)[0]
+        except Exception as error:
+            reason = f"Judging failed: {error!r}"
+            _prove_model(moderator, now)
+    return reason
+
+
+def _prove_model(moderator: Moderator, now: int) -> None:
+    # New words each time, or a cache could answer for a model that no longer runs.
+    word = "".join("bcdfghjklm"[int(digit)] for digit in str(monotonic_ns()))
+    event = Event(message_id="-", match_id="-", player_id="-", text=f"hi {word}", sent_at=now)
+    try:
+        moderator.judge([Utterance(event, ())], now)
+    except Exception as error:
+        raise UserError(f"the model fails on a harmless line: {error!r}") from error

@@ -1,0 +1,93 @@
+"""The judging role: its agents, and what the routes may ask of it."""
+
+import asyncio
+import uuid
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from msgspec.json import encode
+
+from stream_app.clock import now_ms
+from stream_app.contract.events import Event
+from stream_app.contract.propensity import HOUR_MS
+from stream_app.contract.roles import JudgingError, UnavailableError
+from stream_app.contract.utterances import Line
+from stream_app.contract.verdicts import SCHEMA_VERSION, Erasure, Verdict
+from stream_app.judging.admit import AdmitAgent
+from stream_app.judging.contexts import ContextShard
+from stream_app.judging.judge import JudgeAgent
+from stream_app.judging.migration import OldContexts
+from stream_app.judging.model import LinesFailedError, judge_in_slices
+from stream_app.kafka.faust.inbox import Inbox
+from stream_app.kafka.outbox import Outbox
+from stream_app.kafka.parcels import match_partition, pack
+from stream_app.kafka.role import Role, within
+from stream_app.kafka.rows import PurgeRow
+from stream_app.kafka.settings import Deployment
+from stream_app.moderation.context import place_in_context
+from stream_app.moderation.moderator import Moderator
+
+_MAX_WAITING_REQUESTS = 2048
+
+
+class JudgingRole(Role[ContextShard]):
+    """Implements `contract.roles.Judging`."""
+
+    def __init__(self, deployment: Deployment, moderator: Moderator) -> None:
+        kafka, context_ms = deployment.kafka, round(deployment.worker.context_hours * HOUR_MS)
+        super().__init__(
+            "judging",
+            deployment,
+            partial(ContextShard, partitions=deployment.topics.partitions, context_ms=context_ms),
+            {kafka.admitted: Inbox(), kafka.chat: Inbox(aligned=True)},
+            OldContexts(kafka),
+        )
+        self.moderate_timeout = deployment.worker.moderate_timeout
+        self._moderator = moderator
+        self._judge = JudgeAgent(self, moderator)
+        self.app.batch_agent(kafka.chat, AdmitAgent(self))
+        self.app.batch_agent(kafka.admitted, self._judge)
+
+    def match_partition(self, event: Event) -> int:
+        return match_partition(event, self.partitions)
+
+    async def moderate(self, event: Event) -> Verdict:
+        requests, timeout, now = self._judge.requests, self.moderate_timeout, now_ms()
+        to = (self.kafka.admitted, self.match_partition(event))
+        withheld = [0] if event.sent_at <= self.shard(to[1]).erased_at(event.player_id) else []
+        waiting_since = self.consumer.partitions.waiting_since(*to) or now
+        if len(requests) >= _MAX_WAITING_REQUESTS or now - waiting_since > timeout * 1000:
+            raise UnavailableError("The worker is overloaded.")
+        if withheld:
+            event = replace(event, text="")
+        name = uuid.uuid4().hex
+        parcel = pack(now, events=[event], withheld=withheld, request=name)
+        verdict = requests[name] = asyncio.Future[Verdict]()
+        try:
+            async with within(timeout, "The verdict"):
+                await self.producer.deliver_one(to, None, parcel)
+                return await verdict
+        finally:
+            del requests[name]
+
+    async def try_conversation(self, events: Sequence[Event]) -> list[Verdict]:
+        lines: list[Line] = []
+        utterances = [place_in_context(event, lines) for event in events]
+        try:
+            return await judge_in_slices(self._moderator, utterances, now_ms())
+        except LinesFailedError:
+            raise JudgingError("The model failed on a line of this conversation.") from None
+
+    async def purged(self, partition: int, purges: list[PurgeRow]) -> None:
+        """Pass the erasures on to the ledger. The verdict topic gets each from one partition."""
+        outbox = Outbox()
+        for purge in purges:
+            own = self.player_partition(purge.player_id) == partition
+            erasure = Erasure(
+                player_id=purge.player_id, erased_at=purge.erased_at, schema_version=SCHEMA_VERSION
+            )
+            outbox[self.kafka.verdicts if own else self.kafka.erasures, partition].append(
+                (purge.player_id.encode(), encode(erasure))
+            )
+        await self.producer.deliver(outbox)

@@ -1,0 +1,31 @@
+from types import SimpleNamespace
+
+import pytest
+
+from stream_app.judging import model
+from stream_app.judging.model import LinesFailedError, judge_in_slices
+from stream_app.training.conversation.probes import said
+
+
+async def test_slices_follow_the_model_s_speed_and_the_length_of_lines(monkeypatch):
+    clock, slices = [0.0], []
+    monkeypatch.setattr(model, "monotonic", lambda: clock[0])
+
+    def judge(utterances, now):
+        clock[0] += len(utterances) / 256
+        slices.append(len(utterances))
+        return [utterance.event.text for utterance in utterances]
+
+    texts = [*map(str, range(232)), *["x" * 10_000] * 6]
+
+    assert await judge_in_slices(SimpleNamespace(judge=judge), list(map(said, texts)), 0) == texts
+    assert slices == [128, 52, 52, 4, 2]
+
+
+async def test_a_bad_line_is_named_by_its_place_in_the_whole_batch():
+    def judge(utterances, now):
+        return [1 / int(utterance.event.text != "200") for utterance in utterances]
+
+    with pytest.raises(LinesFailedError) as failure:
+        await judge_in_slices(SimpleNamespace(judge=judge), [said(str(n)) for n in range(300)], 0)
+    assert list(failure.value.reasons) == [200]
