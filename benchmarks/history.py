@@ -72,7 +72,7 @@ def waits_during(
                 producer.produce(deployment.chat, orjson.dumps(line), line["match_id"])
                 due[line["message_id"]] = last
             message = consumer.poll(0.002)
-            if message and (sent := due.pop(orjson.loads(message.value())["message_id"], None)):
+            if message and (sent := due.pop(orjson.loads(message.value()).get("message_id"), None)):
                 waits.append(perf_counter() - sent)
     return {"took s": acting.result(), "slowest s": max(waits), "p50 ms": median(waits) * 1000}
 

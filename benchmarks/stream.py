@@ -14,6 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.chat import Fields, multiplied
 from benchmarks.history import History, history
 from benchmarks.latency import through_http, through_kafka
+from stream_app.clock import now_ms
 from stream_app.kafka.settings import DEFAULT_PARTITIONS
 from stream_app.local.child import Child
 from tests.support.cluster import ROOT, Deployment, Worker, eventually
@@ -67,7 +68,9 @@ class Bench:
         while (left := count - metric(worker, "matchwarden_verdicts_total")) > 0:
             # Each look costs the worker, so look often only near the end.
             sleep(min(1, 0.05 + left / _FASTEST_RATE))
-        verdicts = deployment.ends(deployment.topic("verdicts"))
+        judged_at, verdicts = now_ms(), deployment.ends(deployment.topic("verdicts"))
+        # The lag is as of the last fetch, so that must come after the last verdict.
+        eventually(lambda: worker.propensity("anyone")["as_of"] >= judged_at, "a fetch", _LONG)
         eventually(lambda: metric(worker, "matchwarden_lag_records") == 0, "the counts", _LONG)
         seconds = perf_counter() - started
         cpu = cpu_seconds(worker) - cpu

@@ -78,11 +78,12 @@ async def migrate(
 ) -> bool:
     """Migrate the owned partitions that need it. False if a write failed."""
     kafka, topic = deployment.kafka, table.changelog
-    exists = topic in deployment.topics.old and await _exists(deployment, topic)
+    expected = topic in deployment.topics.old
+    exists = expected and await _exists(deployment, topic)
     for partition, shard in state.shards.items():
-        if shard.migrating and not exists:
-            raise UserError(f"{topic} was deleted before it was migrated")
-        if exists and (shard.head is None or shard.migrating):
+        if shard.migrating or (expected and shard.head is None):
+            if not exists:
+                raise UserError(f"{topic} was deleted before it was migrated")
             log.info("Migrating %s[%d]", topic, partition)
             async with aclosing(_steps(deployment, state, table, partition)) as steps:
                 async for write_now in steps:

@@ -92,13 +92,15 @@ async def prepare_topics(
         existing = [sizes[topic] for topic in kafka.copartitioned if topic in sizes]
         partitions = existing[0] if existing else settings.partitions or DEFAULT_PARTITIONS
         if existing:
-            _check_sizes(kafka, sizes, settings.partitions)
+            _check_sizes(kafka.copartitioned, sizes, settings.partitions)
         created = await create_topics(
             admin, kafka, (*ours, kafka.chat), partitions, settings.replication
         )
         # Another worker may have been first.
         sizes = await topic_sizes(admin, (*ours, kafka.chat))
-        _check_sizes(kafka, sizes, settings.partitions)
+        # With one partition it is no changelog: a client's late question made it again, empty.
+        old = frozenset(t for t in old if sizes.get(t, 0) > 1 or sizes[kafka.verdicts] == 1)
+        _check_sizes((*kafka.copartitioned, *old), sizes, settings.partitions)
         await _check_configs(admin, kafka, [topic for topic in ours if topic not in created])
         if kafka.chat_topic and kafka.chat in created:
             log.warning("The chat topic %s did not exist, and was created empty.", kafka.chat)
@@ -153,8 +155,8 @@ async def topic_sizes(admin: AIOKafkaAdminClient, awaited: Iterable[str] = ()) -
     raise UserError(f"The topic {unseen[0]} exists, but Kafka does not show it to this user.")
 
 
-def _check_sizes(kafka: KafkaSettings, sizes: dict[str, int], asked: int | None) -> None:
-    found = {topic: sizes[topic] for topic in kafka.copartitioned if topic in sizes}
+def _check_sizes(topics: Iterable[str], sizes: dict[str, int], asked: int | None) -> None:
+    found = {topic: sizes[topic] for topic in topics if topic in sizes}
     listing = ", ".join(f"{topic} has {size}" for topic, size in found.items())
     if len(set(found.values())) > 1:
         raise UserError(f"These topics need equal numbers of partitions: {listing}.")

@@ -10,7 +10,7 @@ import json
 import random
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -20,6 +20,7 @@ from subprocess import TimeoutExpired
 from stream_app.clock import now_ms
 from stream_app.local.broker import Broker
 from stream_app.local.child import LOOPBACK, free_port
+from stream_app.moderation.context import CONTEXT_LINES
 from tests.support.cluster import EAGER_CLEANER, INSULT, Deployment, event, eventually, name_of
 from tests.support.link import Link
 
@@ -197,10 +198,7 @@ class FaultRun:
         deployment = self.deployment
         self.revive()
         deployment.settle(600)
-        judged = set()
-        for message in deployment.messages(deployment.topic("verdicts")):
-            judged.add(name_of(json.loads(message.value())))
-        assert judged == {name_of(sent) for sent in self.events + self.erased}
+        self.check_verdicts()
         letters = deployment.read("dead-letters")
         assert len({(d["partition"], d["offset"]) for d in letters}) == self.bad_records
         for player in dict.fromkeys(each["player_id"] for each in self.erased):
@@ -212,6 +210,25 @@ class FaultRun:
         for worker in self.members:
             self.check_worker(worker, expected)
         self.check_worker(deployment.rebuilt(), expected)
+
+    def check_verdicts(self):
+        """Each message has one, and its first has the lines just before it as context."""
+        matches, places, judged = defaultdict(list), {}, set()
+        for each in self.events:
+            places[name_of(each)] = len(matches[each["match_id"]])
+            matches[each["match_id"]].append(each["message_id"])
+        for message in self.deployment.messages(self.deployment.topic("verdicts")):
+            record = json.loads(message.value())
+            if record["kind"] != "verdict" or (name := name_of(record)) in judged:
+                continue
+            judged.add(name)
+            if "evidence" in record and name in places:
+                context = record["evidence"]["context"]
+                quoted = [e["message_id"] for e in context if "leaver" not in e["player_id"]]
+                earlier = matches[record["match_id"]][: places[name]]
+                assert quoted == earlier[len(earlier) - len(quoted) :], record
+                assert len(context) >= min(len(earlier), CONTEXT_LINES), record
+        assert judged == {name_of(sent) for sent in self.events + self.erased}
 
     def holds_no_erased_player(self):
         rows = (self.deployment.rows(role).values() for role in ("judging", "ledger"))

@@ -2,6 +2,7 @@
 
 import pytest
 import trustme
+from confluent_kafka.admin import AclBinding
 from cryptography.hazmat.primitives import serialization as forms
 
 from stream_app.local.broker import Broker
@@ -32,6 +33,8 @@ def secured(tmp_path_factory):
         "ssl.keystore.location": folder / "server.pem",
         "ssl.truststore.type": "PEM",
         "ssl.truststore.location": folder / "ca.pem",
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS",
         "ssl.client.auth": "required",
         "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
     }
@@ -56,7 +59,28 @@ def pkcs8(issued):
     return key.private_bytes(forms.Encoding.PEM, forms.PrivateFormat.PKCS8, forms.NoEncryption())
 
 
-def start(secured, deployment, listener, mechanism, *, password=PASSWORD, trust=True):
+def grant(deployment, rights):
+    acls = [
+        AclBinding(kind, name, pattern, "User:*", "*", operation, "ALLOW")
+        for kind, name, pattern, operations in rights
+        for operation in operations
+    ]
+    for created in deployment.admin.create_acls(acls).values():
+        created.result()
+
+
+def documented_rights(prefix):
+    """As docs/kafka.md lists them."""
+    return [
+        ("TOPIC", f"{prefix}.", "PREFIXED", ["READ", "WRITE", "DESCRIBE_CONFIGS", "CREATE"]),
+        ("GROUP", prefix, "LITERAL", ["READ"]),
+        ("GROUP", f"{prefix}.ledger", "LITERAL", ["READ"]),
+        ("TRANSACTIONAL_ID", f"{prefix}.", "PREFIXED", ["WRITE"]),
+    ]
+
+
+def start(secured, deployment, listener, mechanism, *, password=PASSWORD, trust=True, rights=4):
+    grant(deployment, documented_rights(deployment.prefix)[:rights])
     _, folder, ports = secured
     options = ["--brokers", f"127.0.0.1:{ports[listener]}"]
     if "SSL" in listener:
@@ -89,7 +113,11 @@ def test_a_worker_serves_through(secured, tmp_path, listener, mechanism):
 
 @pytest.mark.parametrize(
     ("mistake", "cause"),
-    [({"password": "wrong-horse"}, "Authentication failed"), ({"trust": False}, "certificate")],
+    [
+        ({"password": "wrong-horse"}, "Authentication failed"),
+        ({"trust": False}, "certificate"),
+        ({"rights": 3}, "will not serve the transactional id"),
+    ],
 )
 def test_a_refused_connection_names_its_cause_and_no_secret(secured, tmp_path, mistake, cause):
     with Deployment(secured[0].address, tmp_path) as deployment:

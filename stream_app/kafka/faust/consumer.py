@@ -243,8 +243,8 @@ class Consumer(base.Consumer):
     # Records in, batches out
 
     def shortcut(self, delivered: Iterable[Delivery]) -> None:
-        """Spares the fetch of what this worker has just written to its own partitions."""
-        if self.flowing:
+        """Spares a lone worker the fetch of what it has just written. Several gain nothing."""
+        if self.flowing and len(self._state.shards) == self.app.partitions:
             self.partitions.take_own(delivered)
             self._work.set()
 

@@ -98,7 +98,9 @@ class Partitions:
 
     def caught_up_to(self) -> int:
         """The time up to which every input is finished. 0 while that is unknown."""
-        return min((self.as_of(*tp) or 0 for tp in self if tp.topic in self._inboxes), default=0)
+        return min(
+            (self.as_of(*tp) or 0 for tp in self if tp.topic in self._inboxes), default=now_ms()
+        )
 
     def unread(self, tp: TopicPartition) -> int | None:
         """How many records the broker had beyond ours, those of an open transaction included."""
