@@ -61,7 +61,8 @@ def measure(
         for times in (1, 1, 10, 1, 1):
             report.add(f"a player a message, {times}x", bench.scale(times))
     for part, millions in (("history", 1), ("history-5x", 5)):
-        for step, figures in bench.history(millions * 1_000_000) if part in parts else ():
+        steps = bench.history(millions * 1_000_000, upkeep=millions == 1)
+        for step, figures in steps if part in parts else ():
             report.add(f"{millions} million stored, {step}", figures)
 
 

@@ -25,6 +25,7 @@ _PROBES_A_SECOND = 200
 _PATIENCE_SECONDS = 900
 # Longer than the broker's cleaner rests.
 _CLEANER_SECONDS = 20
+_REPLACEMENTS = 3
 _probes = count()
 
 
@@ -92,12 +93,14 @@ class History:
         self._texts = texts
         self._broker_dir = broker_dir
 
-    def measure(self) -> Iterator[tuple[str, dict[str, float]]]:
+    def pauses(self) -> Iterator[tuple[str, dict[str, float]]]:
         worker, second = self._worker, self._deployment.worker()
         yield "a worker joins", self._during(lambda: self._ready(second.start(wait=False)))
         yield "it leaves", self._during(second.stop)
-        for how, end in (("stopped", worker.stop), ("killed", worker.kill)):
+        for how, end in (("stopped", worker.stop), ("killed", worker.kill)) * _REPLACEMENTS:
             yield f"an empty worker replaces a {how} one", self._during(partial(self._replace, end))
+
+    def upkeep(self) -> Iterator[tuple[str, dict[str, float]]]:
         yield "the ledger, uncompacted", self._rebuild()
         self._compact()
         yield "the ledger, compacted", self._rebuild()
@@ -114,7 +117,7 @@ class History:
     def _replace(self, end: Callable[[], object]) -> None:
         end()
         self._worker.kill(wipe=True)
-        self._ready(self._worker.start(wait=False))
+        self._ready(self._worker.start(wait=False), "/readyz/judging")
 
     def _rebuild(self) -> dict[str, float]:
         """From starting a worker with no disk until its ledger answers."""

@@ -121,7 +121,7 @@ class Bench:
                 figures[name] = perf_counter() - started
             return figures
 
-    def history(self, messages: int) -> Iterator[tuple[str, Figures]]:
+    def history(self, messages: int, *, upkeep: bool) -> Iterator[tuple[str, Figures]]:
         texts = [event["text"] for event in self._events]
         with self._deployment() as deployment:
             deployment.publish(history(texts, messages))
@@ -130,7 +130,9 @@ class Bench:
             worker.stop()
             figures["disk bytes/message"] = bytes_in([worker.data_dir]) / messages
             yield "loading", figures | self._topic_bytes(deployment, messages)
-            yield from History(deployment, worker.start(), texts, self._broker_dir).measure()
+            steps = History(deployment, worker.start(), texts, self._broker_dir)
+            yield from steps.pauses()
+            yield from steps.upkeep() if upkeep else ()
 
     def _time_ranking(self, worker: Worker) -> float:
         started = perf_counter()

@@ -23,7 +23,7 @@ from stream_app.chatlogs.rows import (
     RawRow,
     read_rows,
 )
-from stream_app.chatlogs.scratch import Tally, fingerprint, scratch_database
+from stream_app.chatlogs.scratch import Occurrences, fingerprint, scratch_database
 from stream_app.chatlogs.times import MAX_CLOCK_MS, DateOrder, TimeReader
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import EVENT_FIELDS, Event, parse_event
@@ -72,8 +72,8 @@ def read_log(
 def _read(
     path: Path, options: LogOptions, extras: Sequence[str], on_idle: Callable[[], None] | None
 ) -> Iterator[Row | BadRow]:
-    with scratch_database(Tally.SCHEMA) as database:
-        reader = _EventReader(options, extras, Tally(database))
+    with scratch_database(Occurrences.SCHEMA) as database:
+        reader = _EventReader(options, extras, Occurrences(database))
         raw_rows = read_rows(path, reader.getters, options.encoding, on_idle)
         # Until a row is read, those that need an option may mean that the whole log does. A file
         # then gets one error and not one a row, but a pipe is answered as it comes.
@@ -99,7 +99,7 @@ def _read(
 
 
 class _EventReader:
-    def __init__(self, options: LogOptions, extras: Sequence[str], tally: Tally) -> None:
+    def __init__(self, options: LogOptions, extras: Sequence[str], tally: Occurrences) -> None:
         self._options = options
         self._extras = extras
         self._tally = tally

@@ -8,7 +8,7 @@ from itertools import count, starmap
 
 import orjson
 
-from stream_app.chatlogs.scratch import Tally, fingerprint, scratch_database
+from stream_app.chatlogs.scratch import Occurrences, fingerprint, scratch_database
 from stream_app.contract.events import Event, match_key
 from stream_app.contract.utterances import Line, Utterance
 from stream_app.moderation.context import place_in_context
@@ -23,8 +23,8 @@ def utterances(events: Iterable[Event]) -> Iterator[Utterance]:
 @contextmanager
 def contexts(in_memory: int = 50_000) -> Iterator[Callable[[Event], Utterance]]:
     """Gives a log's next event its context. What is `in_memory` events old waits on disk."""
-    with scratch_database(Tally.SCHEMA, _Matches.SCHEMA) as database:
-        messages = Tally(database, 4 * in_memory)
+    with scratch_database(Occurrences.SCHEMA, _Matches.SCHEMA) as database:
+        messages = Occurrences(database, 4 * in_memory)
         matches = _Matches(database)
         counter = count(1)
 

@@ -25,7 +25,7 @@ def fingerprint(content: bytes) -> bytes:
     return blake2b(content, digest_size=12).digest()
 
 
-class Tally:
+class Occurrences:
     """Counts fingerprints exactly. Older ones move to disk, behind a Bloom filter."""
 
     SCHEMA = "CREATE TABLE tally (key BLOB PRIMARY KEY, count INTEGER) WITHOUT ROWID"

@@ -8,6 +8,7 @@ holds rows and the input positions that they cover, so it can be lost but never 
 import asyncio
 import logging
 import shutil
+from collections import Counter
 from collections.abc import Callable, Collection
 from pathlib import Path
 from time import monotonic
@@ -52,7 +53,9 @@ class State(Generic[S]):
         self._writing = asyncio.Lock()
         self._writers: dict[int, AIOKafkaProducer] = {}
         self._broken = False
-        self._failures = 0
+        self.writing_since: float | None = None
+        # Of each partition, since its last good write.
+        self._failures = Counter[int]()
         self._unsound: set[int] = set()
         self._rebuilt: set[int] = set()
         self._assigned_at = monotonic()
@@ -66,6 +69,7 @@ class State(Generic[S]):
         for partition in self.copies.keys() - set(partitions) | self._unsound:
             self.copies.pop(partition).disk.close()
             self.warm.discard(partition)
+            del self._failures[partition]
         for partition in self._unsound:
             shutil.rmtree(self.folder / str(partition))
         self._rebuilt |= self._unsound
@@ -125,36 +129,36 @@ class State(Generic[S]):
             if self._broken:
                 return False
             # A write that is cancelled leaves its outcome unknown, as a failed one does.
-            self._broken = True
-            writes = [self._write(*owned) for owned in self.shards.items()]
-            errors = [error for error in await asyncio.gather(*writes) if error]
-            if not errors:
-                self._broken = False
-                return True
-            self._failures += 1
-            cause = repr(errors[0].__cause__ or errors[0])
-            if self._failures > _MOST_FAILURES:
-                raise UserError(f"Kafka keeps refusing its table's writes: {cause}")
-            log.warning("Kafka refused a write (%s), so the table is recovered again.", cause)
-            self.rejoin()
-            return False
-
-    async def _write(self, partition: int, shard: S) -> KafkaError | None:
-        if entries := shard.begin_write():
-            writer, outbox = self._writers[partition], Outbox()
-            outbox[self._kafka.changelog(self._role), partition].extend(entries.items())
+            self._broken, self.writing_since = True, monotonic()
             try:
-                await writer.begin_transaction()
-                last = (await outbox.deliver(writer))[-1]
-                await writer.commit_transaction()
-            except (KafkaError, AssertionError) as error:
-                # aiokafka asserts on the state of a transaction that has failed meanwhile.
-                return (
-                    error if isinstance(error, KafkaError) else KafkaError("a failed transaction")
-                )
-            shard.end_write(entries, last.offset + len(last.records) - 1)
-            self._failures = 0
-        return None
+                writes = [self._write(*owned) for owned in self.shards.items()]
+                self._broken = not all(await asyncio.gather(*writes))
+            finally:
+                self.writing_since = None
+            if self._broken:
+                self.rejoin()
+            return not self._broken
+
+    async def _write(self, partition: int, shard: S) -> bool:
+        if not (entries := shard.begin_write()):
+            return True
+        writer, outbox = self._writers[partition], Outbox()
+        outbox[self._kafka.changelog(self._role), partition].extend(entries.items())
+        try:
+            await writer.begin_transaction()
+            last = (await outbox.deliver(writer))[-1]
+            await writer.commit_transaction()
+        # aiokafka asserts on the state of a transaction that has failed meanwhile.
+        except (KafkaError, AssertionError) as error:
+            cause = type(error.__cause__ or error).__name__
+            self._failures[partition] += 1
+            if self._failures[partition] > _MOST_FAILURES:
+                raise UserError(f"Kafka keeps refusing its table's writes ({cause})") from None
+            log.warning("Kafka refused a write (%s), so the table is recovered again.", cause)
+            return False
+        shard.end_write(entries, last.offset + len(last.records) - 1)
+        del self._failures[partition]
+        return True
 
     async def _stop_writers(self) -> None:
         stops = [writer.stop() for writer in self._writers.values()]

@@ -84,7 +84,7 @@ class PlayerShard(Shard):
         self._counted[prefix] = Fingerprints()
 
     def purge_steps(self, purges: Mapping[str, PurgeRow]) -> Steps:
-        """An index of whom each case quotes would be a quarter of the disk, so this reads all."""
+        """Reads every case. An index of whom each quotes would need up to 24 entries a case."""
         for entries in self.disk.steps(CASE):
             for key, value in entries:
                 quotes = not purges.keys().isdisjoint(decode(value, CaseRow).quoted)

@@ -26,7 +26,7 @@ R = TypeVar("R", covariant=True)
 
 SHARE_HEADER = "Matchwarden-Partitions"
 _SHARE = re.compile(r"\d{1,6}(?:,\d{1,6})*", re.ASCII)
-WATCH_S = 0.25
+_WATCH_S = 0.25
 
 SESSION = web.AppKey("session", aiohttp.ClientSession)
 
@@ -149,7 +149,7 @@ class Call(Generic[R]):
         async def watch(deadline: asyncio.Timeout) -> None:
             try:
                 while self.request.transport and list(self.role.owners()) == owners:
-                    await asyncio.sleep(WATCH_S)
+                    await asyncio.sleep(_WATCH_S)
             except UnavailableError:
                 pass
             deadline.reschedule(0)

@@ -9,9 +9,13 @@ from aiohttp import web
 from yarl import URL
 
 from stream_app.contract.roles import Role, RoleName, UnavailableError
-from stream_app.web.call import SESSION, SHARE_HEADER, WATCH_S
+from stream_app.web.call import SESSION, SHARE_HEADER
 from stream_app.web.replies import break_off
 
+# How long a process may take to say how it is.
+PATIENCE = aiohttp.ClientTimeout(total=3)
+
+_PROBE_S = 1
 _RELAYED_HEADER = "Matchwarden-Relayed"
 _ASKED = ("Authorization", SHARE_HEADER)
 _ANSWERED = ("Content-Type", "Content-Disposition", "Location", "Retry-After", "WWW-Authenticate")
@@ -34,7 +38,9 @@ class Roles:
         return await self.find(name)
 
 
-async def relay(request: web.Request, to: str, body: bytes | None) -> web.StreamResponse:
+async def relay(
+    request: web.Request, role: RoleName, to: str, body: bytes | None
+) -> web.StreamResponse:
     """The reply of another process, unread, so that relaying it costs the verdicts little."""
     headers = {name: request.headers[name] for name in _ASKED if name in request.headers}
     asking = asyncio.ensure_future(
@@ -47,14 +53,15 @@ async def relay(request: web.Request, to: str, body: bytes | None) -> web.Stream
         )
     )
     try:
-        # A scan has no time limit, and ends when its caller leaves.
-        while request.transport and not asking.done():
-            await asyncio.wait([asking], timeout=WATCH_S)
-        if not asking.done():
-            raise UnavailableError("The caller has left.")
+        # A scan has no time limit. It ends when its caller leaves, or its process is frozen.
+        while not (await asyncio.wait([asking], timeout=_PROBE_S))[0]:
+            if not request.transport:
+                raise UnavailableError("The caller has left.")
+            async with request.app[SESSION].head(f"{to}/readyz/{role}", timeout=PATIENCE):
+                pass
         answer = asking.result()
-    except aiohttp.ClientError:
-        raise UnavailableError("The process that has the answer did not reply.") from None
+    except (aiohttp.ClientError, TimeoutError):
+        raise UnavailableError(f"The {role} process does not answer.") from None
     finally:
         asking.cancel()
     async with answer:

@@ -21,8 +21,6 @@ from stream_app.web.replies import RefusedError, reply
 from stream_app.web.roles import Roles, relay
 from stream_app.web.settings import Scope
 
-_RELAYING_S = 1
-
 
 @dataclass(frozen=True)
 class Route:
@@ -50,8 +48,7 @@ class Route:
     async def answer(self, request: web.Request, roles: Roles) -> web.StreamResponse:
         if self.role and self.role not in roles.own:
             body = await _body(request) if "body" in self.hints else None
-            async with within(self.timeout_s and self.timeout_s + _RELAYING_S):
-                return await relay(request, await roles.locate(self.role, request), body)
+            return await relay(request, self.role, await roles.locate(self.role, request), body)
         call = Call(request, roles.own[self.role] if self.role else roles)
         arguments = await self._arguments(request)
         async with within(self.timeout_s):

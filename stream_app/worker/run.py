@@ -9,6 +9,8 @@ import socket
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from time import monotonic
+from typing import Any
 
 import uvloop
 
@@ -16,6 +18,7 @@ from stream_app.contract.errors import UserError
 from stream_app.contract.roles import RoleName
 from stream_app.garbage import collect_rarely
 from stream_app.judging.role import JudgingRole
+from stream_app.kafka.role import Role
 from stream_app.kafka.settings import Deployment, KafkaSettings, WorkerSettings
 from stream_app.kafka.topics import prepare_topics
 from stream_app.ledger.role import LedgerRole
@@ -30,6 +33,8 @@ from stream_app.worker.sibling import Sibling
 log = logging.getLogger(__name__)
 
 _LOOPBACK = "127.0.0.1"
+# Longer than a killed worker keeps its partitions.
+_HEAD_START_SECONDS = 8
 
 
 def run_worker(
@@ -60,13 +65,23 @@ def run_worker(
                 log.info("Serving at %s, as %s", web.url, " and ".join(roles))
                 running = [role.run(stopping)]
                 if sibling:
-                    sibling.start(deployment)
-                    running.append(sibling.follow(stopping))
+                    running += [sibling.follow(stopping), _start_after(role, sibling, stopping)]
                 await asyncio.gather(*running)
             log.info("Stopped")
 
         collect_rarely()
         uvloop.run(run())
+
+
+async def _start_after(
+    judging: Role[Any], ledger: Sibling[Deployment], stopping: asyncio.Event
+) -> None:
+    """Two recoveries would share the cores and the broker, and players wait for only one."""
+    deadline = monotonic() + _HEAD_START_SECONDS
+    while not (judging.consumer.flowing or stopping.is_set() or monotonic() > deadline):
+        await asyncio.sleep(0.02)
+    if not stopping.is_set():
+        ledger.start(judging.deployment)
 
 
 def _fork_ledger(web: WebSettings) -> tuple[Sibling[Deployment], dict[RoleName, str]]:
@@ -82,9 +97,8 @@ def _fork_ledger(web: WebSettings) -> tuple[Sibling[Deployment], dict[RoleName, 
         uvloop.run(run(deployment))
 
     with socket.create_server((_LOOPBACK, 0)) as listener:
-        return Sibling("ledger", main), {
-            "ledger": f"http://{_LOOPBACK}:{listener.getsockname()[1]}"
-        }
+        url = f"http://{_LOOPBACK}:{listener.getsockname()[1]}"
+        return Sibling("ledger", main), {"ledger": url}
 
 
 def _stop_signal() -> asyncio.Event:

@@ -113,6 +113,15 @@ def test_a_stuck_worker_says_so_and_exits(deployment):
     assert "has not been finished" in worker.child.output()
 
 
+def test_a_worker_whose_transaction_is_stuck_exits(deployment):
+    worker = deployment.start_worker("--stall-timeout", "3")
+    worker.inject("lines-are-slow")
+    deployment.publish([event(1)])
+
+    assert worker.exit_status() == 1
+    assert "a transaction has not been finished" in worker.child.output()
+
+
 def test_a_worker_whose_loop_is_blocked_exits(deployment):
     worker = deployment.start_worker("--stall-timeout", "3")
     worker.inject("loop-is-blocked")

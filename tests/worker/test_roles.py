@@ -32,7 +32,8 @@ def test_verdicts_flow_while_the_ledger_s_process_is_frozen(deployment):
     ledger.suspend()
 
     assert worker.request("/v1/moderate", event(1, INSULT))[1]["toxic"]
-    assert worker.request("/healthz") == (503, {"error": "The ledger process does not answer."})
+    for path in ("/healthz", "/v1/propensity"):
+        assert worker.request(path) == (503, {"error": "The ledger process does not answer."})
 
     ledger.resume()
     deployment.assert_exact([event(1)], worker)

@@ -56,7 +56,7 @@ class _Listener(ConsumerRebalanceListener):
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         try:
-            # Any longer, and the group would hand on partitions that we still write.
+            # Any longer, and the group would go on without us.
             await asyncio.wait_for(self._consumer.give_up(revoked), _REBALANCE_SECONDS - 5)
         except TimeoutError:
             die(UserError("it could not finish its work in time for a rebalance"))
@@ -102,7 +102,6 @@ class Consumer(base.Consumer):
         self._work = asyncio.Event()
 
     async def on_start(self) -> None:
-        batch_bytes = max(inbox.batch_bytes for inbox in self.inboxes.values())
         self._kafka = AIOKafkaConsumer(
             **self.app.kafka.connection(),
             group_id=self.app.conf.id,
@@ -117,9 +116,9 @@ class Consumer(base.Consumer):
             metadata_max_age_ms=5000,
             # A resumed partition joins the next fetch, so this also bounds its wait.
             fetch_max_wait_ms=100,
-            # Small fetches keep the loop responsive. A larger record still comes through.
-            max_partition_fetch_bytes=batch_bytes // 6,
-            fetch_max_bytes=batch_bytes * 4 // 3,
+            # With less, a recovery would spend its time on round trips.
+            max_partition_fetch_bytes=512 * 1024,
+            fetch_max_bytes=4 * 2**20,
         )
         await self._kafka.start()
         self.lease.follow(self._kafka._coordinator)
@@ -136,12 +135,11 @@ class Consumer(base.Consumer):
     # Rebalancing
 
     def claim(self) -> Claim:
-        state, owned = self._state, self.app.assignor.share.owned
-        return Claim(
-            self.app.url, self._generation, owned & state.warm, state.warm, state.on_disk()
-        )
+        warm, owned = self._state.warm, self.app.assignor.share.owned
+        return Claim(self.app.url, self._generation, owned & warm, warm, self._state.on_disk())
 
     def rejoin(self) -> None:
+        self.note_progress()
         self.stop_flow()
         self._kafka._coordinator.request_rejoin()
 
@@ -157,10 +155,8 @@ class Consumer(base.Consumer):
         await self.on_partitions_revoked(base.ensure_TPset(revoked))
 
     async def take_over(self, assigned: Iterable[TopicPartition]) -> None:
-        assignment, share = (
-            self._kafka._subscription.subscription.assignment,
-            self.app.assignor.share,
-        )
+        assignment = self._kafka._subscription.subscription.assignment
+        share = self.app.assignor.share
         states = {tp: assignment.state_value(tp) for tp in assigned}
         self.partitions = Partitions(states, self.inboxes)
         self._committed.clear()
@@ -351,6 +347,8 @@ class Consumer(base.Consumer):
         waits = [(now - self.lease.renewed_at, "no heartbeat has reached Kafka")]
         if not self.flowing:
             waits.append((now - self._stepped_at, "the rebalance has made no progress"))
+        if since := self._state.writing_since:
+            waits.append((now - since, "a transaction has not been finished"))
         for topic, inbox in self.inboxes.items():
             if inbox.out is not None:
                 waits.append((now - inbox.out_since, f"a batch of {topic} has not been finished"))

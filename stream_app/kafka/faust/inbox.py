@@ -29,11 +29,11 @@ class Inbox:
     def __init__(
         self, *, aligned: bool = False, linger: float = 0, batch_bytes: int = 384 * 1024
     ) -> None:
-        self.batch_bytes = batch_bytes
+        self._batch_bytes = batch_bytes
         # Whether to hand out the partitions level in time, rather than each at its own pace.
         self.aligned = aligned
         # How long to leave a partition unfetched once it is caught up, for larger batches.
-        self.linger = linger
+        self._linger = linger
         self.out: Batch | None = None
         self.out_since = 0.0
         self._waiting: dict[int, deque[ConsumerRecord]] = {}
@@ -44,7 +44,7 @@ class Inbox:
         return bool(self._waiting)
 
     def is_full(self, partition: int) -> bool:
-        return self._bytes[partition] > self.batch_bytes
+        return self._bytes[partition] > self._batch_bytes
 
     def put(self, partition: int, records: list[ConsumerRecord]) -> None:
         self._waiting.setdefault(partition, deque()).extend(records)
@@ -55,7 +55,7 @@ class Inbox:
         """Whether to fetch more of a partition now."""
         if self.is_full(partition):
             return False
-        return behind or not self.linger or monotonic() > self.out_since + self.linger
+        return behind or not self._linger or monotonic() > self.out_since + self._linger
 
     def first_unfinished(self, partition: int) -> ConsumerRecord | None:
         records = (self.out or {}).get(partition) or self._waiting.get(partition)
@@ -68,7 +68,7 @@ class Inbox:
         """
         if self.out is not None or not self._waiting or (self.aligned and self._awaits(behind)):
             return None
-        share = self.batch_bytes // len(self._waiting)
+        share = self._batch_bytes // len(self._waiting)
         batch = {partition: self._peek(partition, share) for partition in self._waiting}
         if self.aligned:
             self._cut_level(batch, behind)

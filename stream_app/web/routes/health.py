@@ -12,9 +12,8 @@ from stream_app.contract.roles import RoleName, UnavailableError
 from stream_app.web.call import SESSION, Call
 from stream_app.web.metrics import merged
 from stream_app.web.replies import RefusedError, reason_of
-from stream_app.web.roles import Roles
+from stream_app.web.roles import PATIENCE, Roles
 
-_PATIENCE = aiohttp.ClientTimeout(total=3)
 _NOT_READY = b"# TYPE matchwarden_ready gauge\nmatchwarden_ready 0\n"
 
 
@@ -78,7 +77,7 @@ async def _ask_beside(call: Call[Roles], name: RoleName) -> bytes:
     """The same question, of this worker's other process."""
     url = call.role.beside[name] + call.request.path
     with suppress(aiohttp.ClientError, TimeoutError):
-        async with call.request.app[SESSION].get(url, timeout=_PATIENCE) as response:
+        async with call.request.app[SESSION].get(url, timeout=PATIENCE) as response:
             body = await response.read()
             if response.status != 200:
                 raise UnavailableError(reason_of(body, response.status))
