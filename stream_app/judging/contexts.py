@@ -5,6 +5,7 @@ from pathlib import Path
 
 from stream_app.contract.events import digest, match_key
 from stream_app.contract.utterances import Line
+from stream_app.kafka.disk import Entries
 from stream_app.kafka.fingerprints import SIZE, Fingerprints
 from stream_app.kafka.rows import PurgeRow, Row, decode, rounded_up
 from stream_app.kafka.shard import Shard, Steps
@@ -17,6 +18,8 @@ SEEN = b"seen/"
 
 # The latest row is written again with each transaction, until it holds this many.
 _FINGERPRINTS_A_ROW = 256
+# More rows than this at once are sorted sooner at the takeover than added one by one.
+_FOLLOWED_ROWS = 16
 # A row outlives its time by at most this share of it.
 _EXPIRY_STEPS = 24
 
@@ -59,15 +62,31 @@ class ContextShard(Shard):
         self._seen_at: int | None = None
         self._latest = SEEN, SeenRow(None, b"")
 
-    def take_over(self) -> None:
+    def warm_up(self) -> None:
         if self.unwritten or self._seen_at != self.offset:
             rows = (decode(value, SeenRow) for _, value in self.disk.under(SEEN))
             self.seen = Fingerprints(b"".join(row.fingerprints for row in rows))
             self._seen_at = self.offset
+
+    def take_over(self) -> None:
+        self.warm_up()
         self._latest = SEEN, SeenRow(None, b"")
         super().take_over()
 
-    def end_write(self, entries: dict[bytes, bytes | None], offset: int) -> None:
+    def restore(self, entries: Entries, offset: int) -> None:
+        """Keeps `seen` true between a warm-up and the takeover, unless fingerprints expire."""
+        values = [value for key, value in entries.items() if key.startswith(SEEN)]
+        if self._seen_at == self.offset and all(values) and len(values) <= _FOLLOWED_ROWS:
+            packed = b"".join(decode(value, SeenRow).fingerprints for value in values if value)
+            for start in range(0, len(packed), SIZE):
+                if (fingerprint := packed[start : start + SIZE]) not in self.seen:
+                    self.seen.add(fingerprint)
+            self._seen_at = offset
+        else:
+            self.seen, self._seen_at = Fingerprints(), None
+        super().restore(entries, offset)
+
+    def end_write(self, entries: Entries, offset: int) -> None:
         super().end_write(entries, offset)
         # A migration puts its rows without `remember`.
         self._seen_at = None if self.migrating or self._seen_at is None else offset

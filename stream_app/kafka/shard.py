@@ -84,6 +84,10 @@ class Shard:
             )
         return (self.head.origin, self.head.rows) == (self._copy.origin, self._copy.rows)
 
+    def restore(self, entries: Entries, offset: int) -> None:
+        """Store records that were read from the changelog."""
+        self.apply(entries, offset)
+
     def apply(self, entries: Entries, offset: int) -> None:
         """Store records that the changelog holds, up to `offset`, with all that follows."""
         copy, indexed, expiring = self._copy, {}, defaultdict(list)
@@ -107,6 +111,9 @@ class Shard:
         return {}
 
     # Owning it
+
+    def warm_up(self) -> None:
+        """Load what a takeover needs, while the partition's owner still serves it."""
 
     def take_over(self) -> None:
         """Start from what the disk holds, and drop whatever was never written."""

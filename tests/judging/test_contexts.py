@@ -1,5 +1,7 @@
 """Judging's table on RocksDB, without a broker."""
 
+import pytest
+
 from stream_app.contract.propensity import HOUR_MS
 from stream_app.contract.utterances import Line
 from stream_app.judging.contexts import ContextShard, tail_key
@@ -55,3 +57,22 @@ def test_what_was_never_written_is_forgotten_at_the_next_takeover(tmp_path):
     table.shard.take_over()
 
     assert b"12345678" in table.shard.seen and b"87654321" not in table.shard.seen
+
+
+@pytest.mark.parametrize("hours", [0, 26])
+def test_a_standby_that_has_warmed_up_takes_over_with_what_came_since(tmp_path, hours):
+    owner, standby = table_in(tmp_path / "owner"), ContextShard(tmp_path / "standby", 1, 1)
+    owner.shard.remember([b"12345678"], 0, NOW)
+    owner.write()
+    standby.restore(dict(owner.changelog), (read := len(owner.changelog)) - 1)
+    standby.warm_up()
+    warm, now = standby.seen, NOW + hours * HOUR_MS
+    owner.run(owner.shard.expiry_steps(now, owned=True))
+    owner.shard.remember([b"87654321"], 1, now)
+    owner.write()
+
+    standby.restore(dict(owner.changelog[read:]), len(owner.changelog) - 1)
+    standby.take_over()
+
+    assert b"87654321" in standby.seen
+    assert (b"12345678" in standby.seen) == (standby.seen is warm) == (hours == 0)

@@ -5,7 +5,7 @@ class Table:
     def __init__(self, shard, changelog=()):
         self.shard, self.changelog = shard, list(changelog)
         if changelog:
-            shard.apply(dict(changelog), len(changelog) - 1)
+            shard.restore(dict(changelog), len(changelog) - 1)
         assert shard.is_sound()
         shard.take_over()
 

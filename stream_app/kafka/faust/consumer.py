@@ -195,6 +195,8 @@ class Consumer(base.Consumer):
             if caught_up and partition in self._unchecked and state.check(partition):
                 self._unchecked.discard(partition)
         if share.awaited and not share.awaited & self._unchecked:
+            for partition in share.awaited:
+                state.copies[partition].warm_up()
             self.rejoin()
         self.settled |= not (share.awaited or self._unchecked)
 

@@ -28,7 +28,7 @@ class _Store(memory.Store):  # type: ignore[type-arg]
                 partition, unapplied = event.message.partition, self.app.consumer.unapplied
                 if records := event.message.batch[partition]:
                     copy = self.app.state_of_role.copies[partition]
-                    copy.apply({r.key: r.value for r in records}, records[-1].offset)
+                    copy.restore({r.key: r.value for r in records}, records[-1].offset)
                 if unapplied.get(partition) is event.message:
                     del unapplied[partition]
         except Exception as error:
