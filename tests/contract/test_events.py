@@ -11,7 +11,7 @@ from stream_app.contract.events import (
     Event,
     InvalidEventError,
     digest,
-    message_digest,
+    fingerprint,
     parse_event,
 )
 
@@ -118,9 +118,9 @@ def test_damaged_bytes_raise_nothing_else(at, damage):
 def test_ids_that_run_together_name_different_messages():
     parts = ["a", "1", "a1", "1:", "1:a", ":", "0:a"]
     names = [(g, m, p, i) for g in [None, *parts] for m in parts for p in parts for i in parts]
-    assert len({message_digest(*name) for name in names}) == len(names)
+    assert len({fingerprint(*name) for name in names}) == len(names)
 
 
 def test_digests_never_change():
-    assert digest("p") == "e0a026604a43e43e0d0379c458b49a1a"
-    assert message_digest("g", "m", "p", "1") == "159fc3b73131c4d5e1d0e45379919e42"
+    assert digest("p").hex() == "e0a026604a43e43e0d0379c458b49a1a"
+    assert fingerprint("g", "m", "p", "1").hex() == "159fc3b73131c4d5"
