@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stream_app.contract.verdicts import Tag
 from stream_app.inference.brar.tagger import load_tagger
 from stream_app.inference.bundle import load_bundle
 
@@ -39,7 +40,7 @@ def test_tags_point_into_the_original_text(tagger, text, expected):
 
 def test_all_of_a_long_line_is_tagged(tagger):
     [tags] = tagger.tag(["okay " * 1999 + "idiot"])
-    assert tags == [{"start": 9995, "end": 10_000, "tag": "T"}]
+    assert tags == [Tag(9995, 10_000, "T")]
 
 
 PIECES = st.sampled_from(["idiot", "mid", "you", " ", "\u200b", "<b>", "İ"]) | st.text(max_size=3)

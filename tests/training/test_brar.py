@@ -7,6 +7,7 @@ import torch
 from gensim.models.fasttext import ft_ngram_hashes
 
 from stream_app.contract.errors import UserError
+from stream_app.contract.verdicts import Tag
 from stream_app.inference.brar.tagger import Tagger, load_tagger
 from stream_app.inference.brar.words import TAGS, ngram_rows, word_key
 from stream_app.inference.bundle import load_bundle, write_bundle
@@ -36,7 +37,7 @@ def test_a_recipe_adds_a_tagger_to_a_bundle(home, tmp_path, recipe, epochs):
     assert table_of(result.stdout)[0]["micro"] == "1.000"
     bundle = load_bundle(tmp_path / "model")
     assert bundle.file("model.onnx").read_bytes() == b"kept"
-    assert load_tagger(bundle).tag(["what a noob"]) == [[{"start": 7, "end": 11, "tag": "T"}]]
+    assert load_tagger(bundle).tag(["what a noob"]) == [[Tag(7, 11, "T")]]
 
 
 def test_training_on_a_studios_log_is_seeded_and_stores_no_word(home, tmp_path):
@@ -103,7 +104,7 @@ def test_numpy_finds_the_path_that_torch_gives_the_least_loss(off):
         scores += network.transitions.detach()[paths[:, :-1], paths[:, 1:]].sum(1)
         best = paths[scores.argmax()]
         expected = [(words[row], TAGS[tag]) for row, tag in zip(line, best, strict=True) if tag]
-        assert [(text[tag["start"] : tag["end"]], tag["tag"]) for tag in tags] == expected
+        assert [(text[tag.start : tag.end], tag.tag) for tag in tags] == expected
         loss = network.loss(emissions, best[None], mask).item()
         assert loss == pytest.approx(-scores.log_softmax(0).max().item(), abs=1e-4)
 
@@ -115,5 +116,5 @@ def test_ngrams_hash_as_gensims_do(word):
 
 def test_f1_counts_misses_and_false_alarms():
     line = TaggedLine("noob go mid", [("noob", "T"), ("mid", "S")])
-    tags = [{"start": 0, "end": 4, "tag": "T"}, {"start": 5, "end": 7, "tag": "T"}]
+    tags = [Tag(0, 4, "T"), Tag(5, 7, "T")]
     assert f1_scores([line], [tags]) == {"T": 2 / 3, "S": 0, "micro": 1 / 2}
