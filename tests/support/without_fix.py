@@ -73,7 +73,7 @@ def changelog_first():
 
     def apply_first(self):
         if entries := begin_write(self):
-            self.apply(entries, self.offset)
+            self.apply(entries, max(self.offset, 0))
             self.disk._db.flush()
         return entries
 
