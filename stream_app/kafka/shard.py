@@ -84,6 +84,11 @@ class Shard:
             )
         return (self.head.origin, self.head.rows) == (self._copy.origin, self._copy.rows)
 
+    @property
+    def row_counts(self) -> str:
+        written = self.head.rows if self.head else 0
+        return f"it has {self._copy.rows} up to offset {self.offset}, and should have {written}"
+
     def restore(self, entries: Entries, offset: int) -> None:
         """Store records that were read from the changelog."""
         self.apply(entries, offset)

@@ -107,7 +107,8 @@ class State(Generic[S]):
             return True
         changelog = f"{self._kafka.changelog(self._role)}[{partition}]"
         if partition in self._rebuilt:
-            raise UserError(f"{changelog} does not hold the rows that were written to it")
+            counts = self.copies[partition].row_counts
+            raise UserError(f"{changelog} does not hold the rows that were written to it: {counts}")
         log.warning("The local copy of %s differs from it, and is rebuilt.", changelog)
         self.warm.discard(partition)
         self._unsound.add(partition)

@@ -8,6 +8,7 @@ The seed fixes the events and the order of the faults, though not the races that
 import argparse
 import json
 import random
+import shutil
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -287,5 +288,7 @@ if __name__ == "__main__":
     parser.add_argument("--events", type=int, default=500_000)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        run(Path(scratch), **vars(arguments), say=lambda line: print(line, flush=True))
+    scratch = Path(tempfile.mkdtemp())
+    print(f"If the run fails, its broker's data and its workers' stay in {scratch}.")
+    run(scratch, **vars(arguments), say=lambda line: print(line, flush=True))
+    shutil.rmtree(scratch)

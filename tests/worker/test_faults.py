@@ -356,6 +356,20 @@ def test_a_row_of_a_newer_format_ends_the_worker(deployment):
     assert "run a newer Matchwarden" in worker.child.output()
 
 
+def test_a_changelog_that_has_lost_a_row_ends_the_worker(deployment):
+    worker = deployment.start_worker()
+    worker.ask("/v1/moderate", event(1, INSULT))
+    deployment.settle()
+    worker.kill(wipe=True)
+    ((partition, key),) = (at for at in deployment.rows("ledger") if at[1].startswith(b"case/"))
+    producer = deployment.producer()
+    producer.produce(deployment.topic("ledger-changelog"), None, key, partition=partition)
+    producer.flush()
+
+    assert worker.start(wait=False).exit_status() == 1
+    assert "written to it: it has 1 up to offset" in worker.child.output()
+
+
 def test_a_copy_that_missed_a_deletion_is_rebuilt(deployment, tmp_path):
     worker = deployment.start_worker()
     deployment.compact_eagerly()
