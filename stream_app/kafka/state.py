@@ -14,11 +14,12 @@ from pathlib import Path
 from time import monotonic
 from typing import Generic, TypeVar
 
-from aiokafka import AIOKafkaProducer
+from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.roles import RoleName
+from stream_app.kafka.hanging import abort_hanging
 from stream_app.kafka.outbox import PRODUCER_SETTINGS, Outbox
 from stream_app.kafka.settings import KafkaSettings
 from stream_app.kafka.shard import Shard
@@ -97,6 +98,9 @@ class State(Generic[S]):
                 for partition in partitions
             }
             await asyncio.gather(*(writer.start() for writer in self._writers.values()))
+            changelog = self._kafka.changelog(self._role)
+            writers = {TopicPartition(changelog, n): each for n, each in self._writers.items()}
+            await abort_hanging(self._kafka, writers)
             self._broken = False
 
     def check(self, partition: int) -> bool:

@@ -112,6 +112,11 @@ def fencing():
     state.AIOKafkaProducer = unfenced
 
 
+@breaks("test_a_transaction_that_kafka_left_open_is_never_committed")
+def abort_hanging():
+    state.abort_hanging = lambda kafka, writers: asyncio.sleep(0)
+
+
 @breaks("test_a_worker_that_is_cut_off_stops_answering")
 def answer_under_lease():
     lease.Lease.held = True

@@ -25,6 +25,7 @@ from stream_app.contract.errors import UserError
 from stream_app.kafka.faust.fatal import die
 from stream_app.kafka.faust.inbox import Batch, Inbox
 from stream_app.kafka.faust.lease import HEARTBEAT_SECONDS, SESSION_SECONDS, Lease
+from stream_app.kafka.faust.markers import read_emptied_markers
 from stream_app.kafka.faust.pacer import Pacer
 from stream_app.kafka.faust.partitions import Partitions
 from stream_app.kafka.outbox import Delivery
@@ -102,6 +103,7 @@ class Consumer(base.Consumer):
         self._work = asyncio.Event()
 
     async def on_start(self) -> None:
+        read_emptied_markers()
         self._kafka = AIOKafkaConsumer(
             **self.app.kafka.connection(),
             group_id=self.app.conf.id,
