@@ -28,6 +28,11 @@ MARKUP = re.compile(
     r"|(?<![0-9])\^[0-9]"  # Quake
     rf"|{GAP}\[[0-9;]{{1,20}}m"  # ANSI, whose escape is a gap by now
 )
+# Markdown's bold, italics, strike-through, code and spoilers.
+EMPHASIS = re.compile(
+    r"(?<![\w*~|`])(?P<sign>[*_~|`]{1,6}+)(?=\w)(?P<inside>.{0,200}?[^\s*_~|`])"
+    r"(?P<end>[*_~|`]{1,6}+)(?!\w)"
+)
 _SETTING = re.compile(
     rf"#[0-9a-f]{{3,8}}\b|\b(?:{_COLOURS}|[0-9a-f]{{6}}|[0-9.]+(?:px|em)?|[a-z]+(?==))\b|[\"'=%+:;-]"
 )
@@ -44,6 +49,13 @@ def without_markup(found: re.Match[str]) -> str:
     if not value.strip():
         return GAP * len(found[0])
     return " " * (found.start(group) - found.start()) + value + " "
+
+
+def without_emphasis(found: re.Match[str]) -> str:
+    if found["sign"] != found["end"][::-1]:
+        return found[0]
+    gaps = GAP * len(found["sign"])
+    return gaps + found["inside"] + gaps
 
 
 def _is_a_letter(found: re.Match[str]) -> bool:

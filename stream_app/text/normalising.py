@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import regex
 
+from stream_app.text import flipping
 from stream_app.text.lexicon import category_of, is_known
-from stream_app.text.markup import MARKUP, without_markup
+from stream_app.text.markup import EMPHASIS, MARKUP, without_emphasis, without_markup
 from stream_app.text.spelling import GAP, plain_character, plain_word, word_breaks
 
 
@@ -48,11 +49,14 @@ def split(normalised: str) -> list[str]:
 
 def _is_ordinary(lower: str) -> bool:
     """Most lines are words of one alphabet, which no step would change."""
-    return bool(_ORDINARY.fullmatch(lower)) and not (_SUSPECT.search(lower) or _CUT.search(lower))
+    return bool(_ORDINARY.fullmatch(lower)) and not (
+        _SUSPECT.search(lower) or _CUT.search(lower) or flipping.BACKWARDS.search(lower)
+    )
 
 
 # In scripts that are written without spaces, each character stands for a word.
-_IN_WORD = r"[[\p{L}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー]"
+_IN_WORD = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}]"
 _WORD = regex.compile(rf"(?V1){_IN_WORD}[{_IN_WORD}\p{{M}}]*|\p{{Regional_Indicator}}{{2}}|\S")
 _ORDINARY_WORD = re.compile(r"[a-zа-яё0-9]+|\S")
 _ORDINARY = re.compile(r"(?:(?:[a-z']++|[а-яё]++|[0-9]++|:?)[.,?!)]{0,3}+(?: |\Z))*+")
@@ -156,9 +160,12 @@ _LETTER = rf"(?:{_ALONE})(?![^\W_]|[@$]|['’]\w)"
 _STEPS = (
     _Step(re.compile("\u202e([^\u202c\u202e]+)"), _right_to_left),
     _Step(re.compile("[🇦-🇿]+"), _flags_or_letters),
+    _Step(flipping.UPSIDE_DOWN, flipping.upright),
     _Step(re.compile("[A-ZА-ЯЁ]+"), lambda found: found[0].lower()),
     _Step(re.compile("[^ -~а-яё]"), lambda found: plain_character(found[0])),
     _Step(MARKUP, without_markup),
+    _Step(EMPHASIS, without_emphasis),
+    _Step(flipping.PHRASE, flipping.forwards),
     _Step(re.compile(rf"\b\w++(?:{GAP}++\w++)++"), _across_gaps, closes_gaps=True),
     _Step(re.compile(f"([^{_MARKS}]?)[{_MARKS}]+"), _without_marks),
     _Step(
@@ -171,6 +178,7 @@ _STEPS = (
     _Step(re.compile(r"(?<![^\W_])[^\W_]++(?:(?:[^\w\s'’]|_){1,3}+[^\W_]++)++"), _joined_pieces),
     _Step(re.compile(rf"(?:[@$!|]{{1,3}}(?=\w))?{_SPELLED}(?:[@$*+]{{1,8}})?"), _signs_as_letters),
     _Step(re.compile(_SPELLED), lambda found: plain_word(found[0])),
+    _Step(re.compile(r"(?<=[^\W\d_])_{1,3}(?=[^\W\d_])"), lambda found: " " * len(found[0])),
     _Step(_CUT, lambda found: _CUT_WORDS[(found.lastindex or 0) - 1]),
     _Step(re.compile(r"([^\w\s🇦-🇿]|_)\1{3,}"), lambda found: found[1] * 3),
 )

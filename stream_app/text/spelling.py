@@ -31,7 +31,10 @@ _TO_CYRILLIC = _table(
     "aа bвьб cс dд eе gд hн iи kк lл mм nп oо pр rг tт uи xх yу zз ëё 0о 3зе 4ча 6б 9я @а "
     "αа βв εе κк οо πп ρр τт χх γу λл δд іи"
 )
-_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\p{Cc}\p{Cs}]")
+# Arabic's vowel marks and its stretching stroke are left out as freely as they are put in.
+_INVISIBLE = regex.compile(
+    r"[\p{Default_Ignorable_Code_Point}\p{Cf}\p{Cc}\p{Cs}\u0640\u064b-\u0652]"
+)
 _STYLED = re.compile(r"LATIN (?:CAPITAL |SMALL )?LETTER (?:SMALL CAPITAL )?([A-Z])$")
 _LATIN = re.compile("[a-z]")
 _RUSSIAN = re.compile("[а-яё]")
@@ -78,7 +81,9 @@ def plain_word(word: str) -> str:
         return short
     forms = (form for reading in _readings(short) for form in _unstretched(reading))
     if known := list(filter(is_known, islice(forms, 3 * _READINGS))):
-        return next(filter(category_of, known), known[0])
+        # Turkish `göt` is not `got`. A longer word is rarely another language's by chance.
+        accented = len(word) <= 3 and word.isalpha() and _unaccented(word) == known[0] != word
+        return next(filter(category_of, known), word if accented else known[0])
     if _STARRED.fullmatch(word):
         starred = re.search(f"^{re.sub('[*#]', '.', word)}$", KNOWN_WORDS, re.MULTILINE)
         return starred[0] if starred else word
@@ -158,10 +163,14 @@ def skeleton(word: str) -> str:
     return _REPEAT.sub(r"\1", next(_respelled(_unaccented(word), _TO_LATIN)).replace("l", "i"))
 
 
-def is_disguised(typed: str) -> bool:
-    """Whether a word is more than an ordinary spelling, in which `god` is not `good`."""
+def is_disguised(typed: str, language: str | None) -> bool:
+    """Whether a word is more than an ordinary spelling, in which `god` is not `good`.
+
+    Outside English an accent is part of the spelling: Turkish `sık` is not `sik`.
+    """
     word = typed.lower().replace("ё", "е")
-    return bool(_STRETCH.search(word) or not re.fullmatch("[a-z]+|[а-я]+", word))
+    ordinary = "[a-z]+|[а-я]+" if language in (None, "en") else "[a-zß-öø-ɏḀ-ỿ]+|[а-яіїєґ]+"
+    return bool(_STRETCH.search(word) or not re.fullmatch(ordinary, word))
 
 
 def _unaccented(word: str) -> str:

@@ -7,6 +7,7 @@ import regex
 
 from stream_app.text.normalising import Word, normalise, split, words
 from stream_app.text.spelling import is_disguised, skeleton
+from stream_app.text.suffixes import stems
 
 Term = tuple[str, ...]
 Span = tuple[int, int]
@@ -31,17 +32,17 @@ class Terms:
     def __bool__(self) -> bool:
         return bool(self._terms)
 
-    def find(self, text: str) -> list[Span]:
+    def find(self, text: str, language: str | None = None) -> list[Span]:
         """Where terms stand in `text`, in order and without overlap."""
-        if not self._terms or self._terms.keys().isdisjoint(map(skeleton, split(normalise(text)))):
+        if not self._terms or not any(self._starting(w, language) for w in split(normalise(text))):
             return []
         line = [word for word in words(text) if word.text not in SKIN_TONES]
         graphemes = [each.span() for each in _GRAPHEME.finditer(text) for _ in each[0]]
         found: list[Span] = []
         for index, first in enumerate(line):
-            for term in self._terms.get(skeleton(first.text), ()):
+            for term in self._starting(first.text, language):
                 run = line[index : index + len(term)]
-                if len(run) < len(term) or not _spells(text, run, term):
+                if len(run) < len(term) or not _spells(text, run, term, language):
                     continue
                 start, end = graphemes[first.start][0], graphemes[run[-1].end - 1][1]
                 if found and start < found[-1][1]:
@@ -52,10 +53,19 @@ class Terms:
                     break
         return found
 
+    def _starting(self, word: str, language: str | None) -> list[Term]:
+        """The terms that this word could be the first of."""
+        return [
+            term for stem in stems(word, language) for term in self._terms.get(skeleton(stem), ())
+        ]
 
-def _spells(text: str, run: list[Word], term: Term) -> bool:
+
+def _spells(text: str, run: list[Word], term: Term, language: str | None) -> bool:
     return all(
-        word.text.replace("ё", "е") == wanted
-        or (skeleton(word.text) == skeleton(wanted) and is_disguised(text[word.start : word.end]))
+        wanted in stems(word.text.replace("ё", "е"), language)
+        or (
+            skeleton(word.text) == skeleton(wanted)
+            and is_disguised(text[word.start : word.end], language)
+        )
         for word, wanted in zip(run, term, strict=True)
     )
