@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 from stream_app.contract.utterances import Utterance
 
 CATEGORIES = ("insult", "taunt", "profanity", "hate", "threat", "self_harm_incitement", "sexual")
+# A taunt that is said once scores at most this, which is under any sensible threshold.
+FIRST_TAUNT = 0.25
 
 
 class Score(NamedTuple):
@@ -15,6 +17,8 @@ class Score(NamedTuple):
     categories: Mapping[str, float]
     # The same line without its context. None when the model cannot give that cheaply.
     alone: "Score | None" = None
+    # An ISO 639 code. None when the line is too short to tell, or the model never tells.
+    language: str | None = None
 
 
 class Scorer(Protocol):

@@ -69,6 +69,8 @@ class Verdict(Struct, kw_only=True, tag_field="kind", tag="verdict"):
     reasons: list[str]
     context_dependent: bool
     assessed: bool
+    # An ISO 639 code. Null when the line is too short to tell.
+    language: str | None = None
     evidence: Evidence | UnsetType = UNSET
     # Present when the sender was erased after sending: the text is withheld and not counted.
     erased: bool | UnsetType = UNSET

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from stream_app.contract.errors import UserError, describe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 
 _PACKAGE = Path(__file__).parents[1]
@@ -32,6 +32,8 @@ class Manifest(BaseModel, frozen=True):
     thresholds: dict[str, float]
     # The scripts that the model learned, by their Unicode names.
     scripts: list[str]
+    # The languages that it judges, by their ISO 639 codes. Empty if it cannot tell them apart.
+    languages: list[str] = []
     # The family's own settings.
     settings: dict[str, Any]
     # How the model was made: its recipe, and what was measured on dev lines.
@@ -48,7 +50,7 @@ class Bundle:
     @property
     def version(self) -> str:
         """Names the model in verdicts. It changes whenever a file or a setting does."""
-        content = self.manifest.model_dump(exclude={"training"})
+        content = self.manifest.model_dump(exclude={"training"}, exclude_defaults=True)
         checksum = hashlib.sha256(orjson.dumps(content, option=orjson.OPT_SORT_KEYS))
         return f"{self.manifest.name}-{checksum.hexdigest()[:12]}"
 

@@ -18,8 +18,8 @@ _ATTEMPTS = 3
 _SLICE_SECONDS = 0.2
 # Before any slice has been timed. A large model on a CPU takes about a second for these.
 _FIRST_LINES = 128
-# More text than this can be slow, whatever the last slice was.
-_SLICE_TEXT = 40_000
+# Whatever the last slice was, more could outlast the group's session if the encoder read it all.
+_SLICE_BYTES = 10_000
 # Long enough for the loop to carry a request through its several turns.
 _REST_SECONDS = 0.001
 
@@ -55,8 +55,8 @@ async def judge_in_slices(
 def _within_text(utterances: Sequence[Utterance]) -> Sequence[Utterance]:
     text = 0
     for count, (event, _) in enumerate(utterances, 1):
-        text += len(event.text)
-        if text >= _SLICE_TEXT:
+        text += len(event.text.encode("utf-8", "replace"))
+        if text >= _SLICE_BYTES:
             return utterances[:count]
     return utterances
 

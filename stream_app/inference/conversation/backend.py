@@ -24,3 +24,7 @@ class Backend(Protocol):
     def context(self, logits: Floats, earlier: Floats, senders: Integers) -> Floats:
         """Toxicity's logit for each line."""
         ...
+
+    def encoder(self, lines: Sequence[list[int]]) -> Floats:
+        """The encoder's logits for each line of tokens."""
+        ...

@@ -19,6 +19,8 @@ from stream_app.text.normalising import normalise, split
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
 Words = tuple[str, ...]
+# An earlier line, after its sender token.
+Turn = tuple[int, Words]
 T = TypeVar("T", str, Words)
 
 # Sender tokens, relative to the judged line's sender. NOBODY pads a short context.
@@ -60,6 +62,21 @@ def spelling_rows(word: str, rows: int) -> list[int]:
     return [crc32(gram) % rows for gram in (b"word" + marked, *grams)]
 
 
+def spelt_vectors(table: NDArray[np.float16], words: Sequence[str]) -> Floats:
+    """For each word, the sum of its n-grams' rows, over the root of their number."""
+    rows = [spelling_rows(word, len(table)) for word in words]
+    counts = np.array([len(each) for each in rows])
+    grams = table.take(list(chain.from_iterable(rows)), 0).astype(np.float32)
+    sums = np.add.reduceat(grams, counts.cumsum() - counts)
+    return np.asarray(sums / np.sqrt(counts)[:, None], np.float32)
+
+
+def as_bytes(matrix: Floats) -> list[bytes]:
+    """Each row as bytes, since joining those is the fastest way to build a batch."""
+    rows: list[bytes] = np.ascontiguousarray(matrix).view(f"V{matrix[0].nbytes}").ravel().tolist()
+    return rows
+
+
 def recent(utterance: Utterance, count: int) -> Sequence[Line]:
     """The part of the context that the model reads, newest line first."""
     return utterance.context[: -count - 1 : -1]
@@ -97,9 +114,6 @@ class WordTables:
             )
 
     def vectors(self, words: Sequence[str]) -> Floats:
-        rows = [spelling_rows(word, len(self.spellings)) for word in words]
-        counts = np.array([len(each) for each in rows])
-        grams = self.spellings.take(list(chain.from_iterable(rows)), 0).astype(np.float32)
-        spelt = np.add.reduceat(grams, counts.cumsum() - counts) / np.sqrt(counts)[:, None]
+        spelt = spelt_vectors(self.spellings, words)
         meant = self.meanings[[self.vocabulary.get(word, 0) for word in words]]
         return np.concatenate([meant, spelt], axis=1, dtype=np.float32)

@@ -53,7 +53,7 @@ class _Block(nn.Module):
 
 
 class LineNetwork(nn.Module):
-    """A transformer over one line's word vectors, which gives a logit for each of HEADS."""
+    """A transformer over one line's word vectors, which gives a logit for each of its heads."""
 
     def __init__(self, shape: Shape, dropout: float = 0) -> None:
         super().__init__()
@@ -61,7 +61,7 @@ class LineNetwork(nn.Module):
         self.entry = nn.Linear(shape.meaning_width + shape.spelling_width, shape.width)
         self.blocks = nn.ModuleList(_Block(shape, dropout) for _ in range(shape.layers))
         self.norm = nn.LayerNorm(shape.width)
-        self.heads = nn.Linear(2 * shape.width, len(HEADS))
+        self.heads = nn.Linear(2 * shape.width, len(shape.heads))
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, words: Tensor, present: Tensor) -> Tensor:

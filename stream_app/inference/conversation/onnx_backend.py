@@ -2,12 +2,18 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+from onnxruntime import InferenceSession
+
+from stream_app.inference.batching import by_length
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.conversation.backend import LineInputs
 from stream_app.inference.conversation.encoding import Floats, Integers, Words
-from stream_app.inference.conversation.layout import CONTEXT_GRAPH, LINES_GRAPH
+from stream_app.inference.conversation.layout import CONTEXT_GRAPH, ENCODER_GRAPH, LINES_GRAPH
 from stream_app.inference.conversation.scorer import ConversationScorer
 from stream_app.inference.onnx_session import open_session
+
+_TOKEN_BUDGET = 256
 
 
 class OnnxBackend:
@@ -18,6 +24,8 @@ class OnnxBackend:
     def __init__(self, bundle: Bundle, threads: int) -> None:
         self._lines = open_session(bundle.file(LINES_GRAPH), threads)
         self._context = open_session(bundle.file(CONTEXT_GRAPH), 1)
+        if ENCODER_GRAPH in bundle.manifest.files:
+            self._encoder = open_session(bundle.file(ENCODER_GRAPH), threads)
 
     def lines(
         self, encode: Callable[[list[Words]], LineInputs], batches: Sequence[list[Words]]
@@ -31,6 +39,20 @@ class OnnxBackend:
         inputs = {"logits": logits, "earlier": earlier, "senders": senders}
         toxicity: Floats = self._context.run(None, inputs)[0]
         return toxicity
+
+    def encoder(self, lines: Sequence[list[int]]) -> Floats:
+        return run_encoder(self._encoder, "logits", lines)
+
+
+def run_encoder(session: InferenceSession, output: str, lines: Sequence[list[int]]) -> Floats:
+    """No line is padded: rounding to 8 bits would turn the least noise into another score."""
+    batches = by_length(list(map(len, lines)), _TOKEN_BUDGET, slack=0)
+    results = [
+        session.run([output], {"tokens": np.array([lines[at] for at in batch])})[0]
+        for batch in batches
+    ]
+    rows: Floats = np.concatenate(results)[np.argsort(np.concatenate(batches))]
+    return rows
 
 
 def load(bundle: Bundle, device: str, threads: int) -> ConversationScorer:

@@ -1,7 +1,7 @@
 """Offences that take several lines: an insult sent in pieces, and a taunt that is repeated.
 
-Only the sender's `own` earlier lines are read here, newest first, and nothing else moves a
-category. So no line of another player can ever make a bystander or a victim guilty.
+Only the sender's `own` earlier lines are read here, newest first, so that another player's abuse
+never makes a bystander or a victim guilty.
 """
 
 from collections.abc import Mapping, Sequence

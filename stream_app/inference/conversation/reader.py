@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.contract.scores import Score
+from stream_app.contract.scores import FIRST_TAUNT, Score
 from stream_app.inference.batching import by_length
+from stream_app.inference.bundle import Bundle
 from stream_app.inference.conversation.backend import Backend, LineInputs
 from stream_app.inference.conversation.cache import Cache
 from stream_app.inference.conversation.encoding import (
@@ -16,10 +17,20 @@ from stream_app.inference.conversation.encoding import (
     Floats,
     Words,
     WordTables,
+    as_bytes,
     windows,
     words_of,
 )
-from stream_app.inference.conversation.layout import ABUSE, ASSESSED, HEADS, Shape
+from stream_app.inference.conversation.languages import Languages
+from stream_app.inference.conversation.layout import (
+    ABUSE,
+    ALL_HEADS,
+    ASSESSED,
+    HEADS,
+    LANGUAGE_WEIGHTS,
+    Shape,
+)
+from stream_app.inference.conversation.second_opinion import SecondOpinion
 
 # Entries and total length of a generation, for each cache. Together they hold about 90 MB.
 _TEXTS = 35_000, 1_000_000
@@ -29,15 +40,14 @@ _WORDS = 10_000, 200_000
 _ABUSE = [HEADS.index(name) for name in ABUSE]
 _TAUNT = HEADS.index("taunt")
 _PIECE = HEADS.index("piece")
-# A taunt that is said once scores at most this, which is under any sensible threshold.
-_FIRST_TAUNT = 0.25
+_OPENING = ALL_HEADS.index("opening")
 
 
 class Reading(NamedTuple):
     """What a line says with no context."""
 
     words: Words
-    # A float32 for each of HEADS. Bytes, since joining them is the fastest way to build a batch.
+    # A float32 for each of HEADS.
     logits: bytes
     score: Score
     # The highest of ABUSE.
@@ -46,6 +56,8 @@ class Reading(NamedTuple):
     taunting: float
     # Whether it could be part of a sentence that is sent in pieces.
     piece: float
+    # Whether it could make a plain reply to it cruel.
+    opening: float
 
 
 def probabilities(logits: Floats) -> NDArray[np.float64]:
@@ -54,8 +66,11 @@ def probabilities(logits: Floats) -> NDArray[np.float64]:
 
 
 class Reader:
-    def __init__(self, shape: Shape, tables: WordTables, backend: Backend) -> None:
-        self._shape, self._tables, self._backend = shape, tables, backend
+    def __init__(self, bundle: Bundle, shape: Shape, backend: Backend) -> None:
+        self._shape, self._backend = shape, backend
+        self.tables = WordTables.of(bundle)
+        self.second_opinion = SecondOpinion(bundle, shape, backend) if shape.encoder else None
+        self._languages = Languages(bundle) if LANGUAGE_WEIGHTS in bundle.manifest.files else None
         self._texts: Cache[str, Reading] = Cache(*_TEXTS)
         self._lines: Cache[Words, Reading] = Cache(*_LINES)
         self._vectors: Cache[str, bytes] = Cache(*_WORDS)
@@ -73,19 +88,24 @@ class Reader:
         return self._lines.current
 
     def _read(self, new: list[Words]) -> Iterable[Reading]:
-        logits = self._logits(new)
+        languages: list[str | None] = [None] * len(new)
+        if self._languages:
+            languages = self._languages.of(new)
+        logits = self._logits(new, languages)
+        openings = probabilities(logits[:, _OPENING:]).max(1, initial=0).tolist()
+        logits = np.ascontiguousarray(logits[:, : len(HEADS)])
         no_context = np.zeros_like(logits[:, None]), np.full((len(new), 1), NOBODY, np.int64)
         toxicity = probabilities(self._backend.context(logits, *no_context))
         categories = probabilities(logits[:, : len(ASSESSED)])
         taunting = categories[:, _TAUNT].tolist()
-        categories[:, _TAUNT] = (categories[:, _TAUNT] * _FIRST_TAUNT).round(5)
+        categories[:, _TAUNT] = (categories[:, _TAUNT] * FIRST_TAUNT).round(5)
         named = map(dict, map(zip, repeat(ASSESSED), categories.tolist()))
-        scores = map(Score, toxicity.tolist(), named)
+        scores = map(Score, toxicity.tolist(), named, repeat(None), languages)
         pieces = probabilities(logits[:, _PIECE]).tolist()
         offences = categories[:, _ABUSE].max(1).tolist()
-        return map(Reading, new, _rows(logits), scores, offences, taunting, pieces)
+        return map(Reading, new, as_bytes(logits), scores, offences, taunting, pieces, openings)
 
-    def _logits(self, lines: list[Words]) -> Floats:
+    def _logits(self, lines: list[Words], languages: list[str | None]) -> Floats:
         """Of a line's windows, the highest logit of each head."""
         parts = [windows(words or ("",), self._shape.window) for words in lines]
         unique = list(set(chain.from_iterable(parts)))
@@ -94,6 +114,8 @@ class Reader:
         logits = np.concatenate(self._backend.lines(self._encode, batches))
         rows = {window: row for row, window in enumerate(chain.from_iterable(batches))}
         logits = logits[[rows[window] for window in chain.from_iterable(parts)]]
+        if self.second_opinion:
+            self.second_opinion.revise(parts, languages, logits)
         if len(logits) == len(lines):
             return logits
         counts = np.array([len(each) for each in parts])
@@ -101,15 +123,10 @@ class Reader:
 
     def _encode(self, batch: list[Words]) -> LineInputs:
         if new := self._vectors.missing(chain.from_iterable(batch)):
-            self._vectors.add(new, _rows(self._tables.vectors(new)))
+            self._vectors.add(new, as_bytes(self.tables.vectors(new)))
         vectors, shape = self._vectors.current, self._shape
         present = np.arange(len(batch[-1])) < np.array([len(words) for words in batch])[:, None]
         words = np.zeros((*present.shape, shape.word_width), np.float32)
         joined = b"".join([vectors[word] for words in batch for word in words])
         words[present] = np.frombuffer(joined, np.float32).reshape(-1, words.shape[2])
         return words, present.astype(np.float32)
-
-
-def _rows(matrix: Floats) -> list[bytes]:
-    rows: list[bytes] = np.ascontiguousarray(matrix).view(f"V{matrix[0].nbytes}").ravel().tolist()
-    return rows

@@ -14,13 +14,13 @@ from stream_app.inference.conversation.encoding import (
     NOBODY,
     SELF,
     Floats,
-    WordTables,
     recent,
     senders,
 )
 from stream_app.inference.conversation.layout import HEADS, Shape
 from stream_app.inference.conversation.own_lines import in_pieces, pieces_of, repeated_taunt
 from stream_app.inference.conversation.reader import Reader, Reading, probabilities
+from stream_app.inference.conversation.replies import cruel_replies
 
 
 class ConversationScorer:
@@ -28,11 +28,9 @@ class ConversationScorer:
 
     def __init__(self, bundle: Bundle, backend: Backend) -> None:
         shape = Shape.model_validate(bundle.manifest.settings)
-        tables = WordTables.of(bundle)
         self._context_lines = shape.context_lines
-        self._vocabulary = tables.vocabulary
         self._backend = backend
-        self._reader = Reader(shape, tables, backend)
+        self._reader = Reader(bundle, shape, backend)
 
     def score(self, utterances: Sequence[Utterance]) -> list[Score]:
         events = [utterance.event for utterance in utterances]
@@ -41,14 +39,12 @@ class ConversationScorer:
         by_text = self._reader.texts([*earlier, *(event.text for event in events)])
         readings = [by_text[event.text] for event in events]
         if not earlier:
-            return [
-                Score(each.score.toxicity, each.score.categories, each.score) for each in readings
-            ]
+            return [_in_context(each.score.toxicity, each.score) for each in readings]
 
         tokens = list(map(senders, events, contexts))
         toxicities = self._toxicities(readings, [by_text[text].logits for text in earlier], tokens)
         scores = [
-            Score(toxicity, reading.score.categories, reading.score)
+            _in_context(toxicity, reading.score)
             for toxicity, reading in zip(toxicities, readings, strict=True)
         ]
         own = {
@@ -56,15 +52,17 @@ class ConversationScorer:
             for index, event in enumerate(events)
             if SELF in tokens[index]
         }
-        for index, changed in self._changes(events, own, by_text):
-            toxicity, categories, alone = scores[index]
+        opinion = self._reader.second_opinion
+        replies = cruel_replies(utterances, by_text, opinion) if opinion else ()
+        for index, changed in chain(self._changes(events, own, by_text), replies):
+            toxicity, categories, alone, language = scores[index]
             for name, each in changed.items():
                 if each > categories[name]:
                     toxicity = max(toxicity, each)
                 elif each < categories[name]:
                     # An excused word falls below any threshold, and still outranks clean lines.
                     toxicity = round(toxicity / 2, 5)
-            scores[index] = Score(toxicity, {**categories, **changed}, alone)
+            scores[index] = Score(toxicity, {**categories, **changed}, alone, language)
         return scores
 
     def _changes(
@@ -74,7 +72,7 @@ class ConversationScorer:
         runs = {}
         for index, lines in own.items():
             event = events[index]
-            if run := pieces_of(event, lines, by_text, self._vocabulary):
+            if run := pieces_of(event, lines, by_text, self._reader.tables.vocabulary):
                 runs[index] = run
             taunt = repeated_taunt(event, lines, by_text)
             if taunt and taunt > by_text[event.text].score.categories["taunt"]:
@@ -97,6 +95,10 @@ class ConversationScorer:
             self._backend.context(logits, padded, padded_tokens)
         ).tolist()
         return toxicities
+
+
+def _in_context(toxicity: float, alone: Score) -> Score:
+    return Score(toxicity, alone.categories, alone, alone.language)
 
 
 def _matrix(logits: list[bytes]) -> Floats:

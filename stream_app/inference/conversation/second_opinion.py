@@ -1,0 +1,78 @@
+"""The encoder's opinion of the few lines that the fast model may be wrong about.
+
+Two unlike models rarely make the same mistake, so the mean of their logits raises far fewer false
+alarms than either. The encoder costs about thirty times as much, so most lines never reach it.
+"""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from stream_app.inference.bundle import Bundle
+from stream_app.inference.conversation.backend import Backend
+from stream_app.inference.conversation.encoding import Floats, Turn, Words
+from stream_app.inference.conversation.layout import ALL_HEADS, ENCODER_TOKENIZER, SEVERE, Shape
+from stream_app.inference.conversation.tokens import tokens_of
+from stream_app.text.lexicon import category_of
+
+# The most tokens that are read of one line, which bounds what a long one can cost.
+_TOKENS = 160
+_GRAVE = [ALL_HEADS.index(name) for name in (*SEVERE, "self_harm")]
+_INSULT, _TOXICITY = map(ALL_HEADS.index, ("insult", "toxicity"))
+# The fast model's logits from which a line is in doubt.
+_GRAVE_DOUBT = -2.0
+_INSULT_DOUBT = -1.2
+_FOREIGN_DOUBT = -3.0
+# From here a line that holds a listed insult is plainly one.
+_PLAIN_INSULT = 2.0
+# The languages in which the fast model has read real game chat.
+_FAMILIAR = (None, "en", "ru")
+
+
+class SecondOpinion:
+    def __init__(self, bundle: Bundle, shape: Shape, backend: Backend) -> None:
+        self._tokenizer = Tokenizer.from_file(str(bundle.file(ENCODER_TOKENIZER)))
+        self._backend = backend
+        self._shares = np.array([shape.encoder_shares.get(h, 0) for h in ALL_HEADS], np.float32)
+        self._foreign = set(bundle.manifest.languages).difference(_FAMILIAR)
+
+    def revise(
+        self, lines: list[list[Words]], languages: Sequence[str | None], logits: Floats
+    ) -> None:
+        """Mend `logits` in place. It has a row for each window of each line."""
+        windows = list(chain.from_iterable(lines))
+        owners = np.repeat(np.arange(len(lines)), list(map(len, lines)))
+        foreign = np.array([language in self._foreign for language in languages])[owners]
+        doubts = self._doubts(windows, foreign, logits)
+        rows = np.flatnonzero(doubts > 0)
+        rooms = [_TOKENS] * len(lines)
+        chosen = {}
+        for row in rows[np.argsort(-doubts[rows], kind="stable")].tolist():
+            if rooms[owners[row]] > 0:
+                tokens = tokens_of(self._tokenizer, windows[row])
+                rooms[owners[row]] -= len(tokens)
+                if rooms[owners[row]] >= 0:
+                    chosen[row] = tokens
+        if chosen:
+            opinions = self._backend.encoder(list(chosen.values()))
+            logits[list(chosen)] += self._shares * (opinions - logits[list(chosen)])
+
+    def after(self, replies: Sequence[tuple[Turn, Words]]) -> Floats:
+        """The encoder's logits of each reply, read after the line that it answers."""
+        tokens = [tokens_of(self._tokenizer, words, [turn])[:_TOKENS] for turn, words in replies]
+        return self._backend.encoder(tokens)
+
+    def _doubts(self, windows: list[Words], foreign: np.ndarray, logits: Floats) -> Floats:
+        """Above zero for a window that is in doubt, and the higher the graver."""
+        doubts: Floats = logits[:, _GRAVE].max(1) - _GRAVE_DOUBT
+        if not self._shares[_INSULT]:
+            return doubts
+        insults = logits[:, _INSULT] - _INSULT_DOUBT
+        for row in np.flatnonzero(logits[:, _INSULT] >= _PLAIN_INSULT).tolist():
+            if "insult" in map(category_of, windows[row]):
+                insults[row] = 0
+        others = (logits[:, _TOXICITY] - _FOREIGN_DOUBT) * foreign
+        np.maximum(doubts, np.maximum(insults, others), out=doubts)
+        return doubts
