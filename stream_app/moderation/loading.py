@@ -1,5 +1,6 @@
 """Loading a model and a policy."""
 
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,7 +8,8 @@ from stream_app.inference.bundle import load_bundle
 from stream_app.inference.scorers import load_scorer
 from stream_app.moderation.moderator import Moderator
 from stream_app.moderation.policies import load_policy
-from stream_app.text.scripts import Scripts
+from stream_app.text.coverage import Coverage
+from stream_app.text.glossary import Glossary
 
 
 @dataclass(frozen=True)
@@ -39,4 +41,10 @@ def load_moderator(settings: ModeratorSettings) -> Moderator:
 
         tag = load_tagger(bundle).tag
     scorer = load_scorer(bundle, settings.backend, settings.device, settings.threads)
-    return Moderator(scorer, policy, Scripts(manifest.scripts), bundle.version, tag)
+    coverage = Coverage(manifest.scripts, manifest.languages)
+    return Moderator(scorer, policy, coverage, load_glossary(), bundle.version, tag)
+
+
+def load_glossary() -> Glossary:
+    paths = sorted(Path(__file__).with_name("glossary").glob("*.toml"))
+    return Glossary({path.stem: tomllib.loads(path.read_text("utf-8")) for path in paths})

@@ -10,14 +10,18 @@ from stream_app.contract.utterances import Utterance
 from stream_app.contract.verdicts import SCHEMA_VERSION, Tag, Verdict
 from stream_app.policy.decision import Finding, decide
 from stream_app.policy.masks import needs_opinion
-from stream_app.policy.rules import Policy
-from stream_app.text.innocent import innocent_spans
+from stream_app.policy.rules import POSSIBLE, Policy, Rule
+from stream_app.text.coverage import UNKNOWN_SCRIPT, Coverage
+from stream_app.text.glossary import Glossary
+from stream_app.text.lexicon import category_of
 from stream_app.text.normalising import words
-from stream_app.text.scripts import Scripts
 from stream_app.text.terms import Span
 
 # Takes an excused word's place, so that the model still reads a whole sentence.
 _NEUTRAL = "player"
+# In bytes. A shorter slur is an everyday word of some other language: Danish "fag" is a subject.
+_PLAIN_SLUR = 5
+_LEXICON_LANGUAGES = ("en", "ru")
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,8 @@ class Moderator:
 
     scorer: Scorer
     policy: Policy
-    scripts: Scripts
+    coverage: Coverage
+    glossary: Glossary
     # The version that verdicts name.
     model: str
     tag: Callable[[list[str]], list[list[Tag]]] | None = None
@@ -34,31 +39,26 @@ class Moderator:
     def judge(self, utterances: Sequence[Utterance], judged_at: int) -> list[Verdict]:
         """One verdict each, in order. A verdict never depends on what it is batched with."""
         verdicts, findings = [], []
-        innocent = [innocent_spans(utterance.event.text) for utterance in utterances]
-        read = [
-            _without(utterance, _covered(spans)) if spans else utterance
-            for utterance, spans in zip(utterances, innocent, strict=True)
-        ]
-        for utterance, spans, scored, score in zip(
-            utterances, innocent, read, self._score(read), strict=True
-        ):
+        for utterance, score in zip(utterances, self._score(utterances), strict=True):
             event = utterance.event
             verdict = self._allowed(utterance, score, judged_at)
             verdicts.append(verdict)
             rules = self.policy.rules(event.game, event.channel)
-            learned = self.scripts.learned_share(event.text)
-            # Of a line that it cannot read at all, the model's score is a guess.
-            set_off = rules.set_off_by(score) if learned else []
-            denied = rules.denied.find(event.text) if rules.denied else []
+            set_off = rules.set_off_by(score)
+            denied = rules.denied.find(event.text, score.language) if rules.denied else []
+            if gap := self.coverage.gap(event.text, score.language):
+                if gap == UNKNOWN_SCRIPT and self.coverage.covers(score.language):
+                    verdict.language = None
+                set_off = self._for_a_slur(set_off, event.text)
+                # An unassessed line never counts, so one that is to count must be assessed.
+                counts = bool(denied) and rules.denied_term.toxic
+                if not counts and not any(rule.toxic for rule in set_off):
+                    verdict.assessed = False
+                    set_off.append(replace(rules.unassessed, name=gap))
             if set_off or denied:
                 findings.append(
-                    Finding(
-                        verdict, utterance, rules, set_off, denied, scored, score, _covered(spans)
-                    )
+                    Finding(verdict, utterance, rules, set_off, denied, utterance, score)
                 )
-            elif learned < 0.5:
-                verdict.assessed = False
-                verdict.reasons.append("unknown_script")
         # Each pass asks the model once for the whole batch.
         self._excuse_allowed_terms(findings)
         opinions = self._opinions_of_words(findings)
@@ -77,6 +77,14 @@ class Moderator:
         if not isfinite(sum(sum(score.categories.values(), score.toxicity) for score in scores)):
             raise ArithmeticError("The model gave a score that is not a number.")
         return scores
+
+    def _for_a_slur(self, set_off: list[Rule], text: str) -> list[Rule]:
+        """Of a line that the model cannot read, its score is a guess unless a slur explains it."""
+        if not (hate := [rule for rule in set_off if rule.name.removeprefix(POSSIBLE) == "hate"]):
+            return []
+        line, listed = self.glossary.grouped(words(text), None)
+        slurs = [w.text for w in line if (category_of(w.text) or listed.get(w.text)) == "hate"]
+        return hate if any(len(slur.encode()) >= _PLAIN_SLUR for slur in slurs) else []
 
     def _allowed(self, utterance: Utterance, score: Score, judged_at: int) -> Verdict:
         event = utterance.event
@@ -98,6 +106,7 @@ class Moderator:
             reasons=[],
             context_dependent=False,
             assessed=True,
+            language=score.language,
             judged_at=judged_at,
             model=self.model,
             policy=self.policy.version,
@@ -111,9 +120,9 @@ class Moderator:
             (event, context), terms = finding.utterance, finding.rules.allowed
             if not terms:
                 continue
-            allowed = _covered(terms.find(event.text))
+            allowed = _covered(terms.find(event.text, finding.score.language))
             finding.denied = [each for each in finding.denied if not allowed >= _covered([each])]
-            finding.excused |= allowed
+            finding.excused = allowed
             context = [
                 line._replace(text=_neutral(line.text, _covered(spans)))
                 if (spans := terms.find(line.text))
@@ -125,6 +134,8 @@ class Moderator:
                 changed.append(finding)
         for finding, score in zip(changed, self._score([f.scored for f in changed]), strict=True):
             remaining = finding.rules.set_off_by(score)
+            if not finding.verdict.assessed:
+                remaining.append(finding.set_off[-1])
             if any(rule not in remaining for rule in finding.set_off):
                 finding.verdict.reasons.append("allowed_term")
             finding.score = score
@@ -137,10 +148,15 @@ class Moderator:
             actions = {rule.action for rule in finding.set_off}
             if "mask" in actions and "block" not in actions:
                 event = finding.utterance.event
-                finding.line = [w for w in words(event.text) if w.start not in finding.excused]
+                line = [w for w in words(event.text) if w.start not in finding.excused]
+                if (language := finding.score.language) in _LEXICON_LANGUAGES:
+                    finding.line = line
+                else:
+                    finding.line, finding.listed = self.glossary.grouped(line, language)
                 # A model without categories cannot tell an offensive word from a telling one.
                 for word in finding.line if finding.score.categories else ():
-                    if word.text not in questions and needs_opinion(word.text):
+                    known = word.text in questions or word.text in finding.listed
+                    if not known and needs_opinion(word.text):
                         alone = replace(event, text=word.text)
                         questions[word.text] = Utterance(alone, ())
         return dict(zip(questions, self._score(list(questions.values())), strict=True))

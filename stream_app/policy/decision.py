@@ -23,10 +23,11 @@ class Finding:
     # What the decision rests on: the utterance without what is excused, and its score.
     scored: Utterance
     score: Score
-    # The code points of its innocent words and allowed terms.
-    excused: set[int]
-    # The words that may be masked.
+    # The code points of its allowed terms.
+    excused: set[int] = field(default_factory=set)
+    # The words that may be masked, and the category of those that the glossary lists.
     line: list[Word] = field(default_factory=list)
+    listed: dict[str, str] = field(default_factory=dict)
 
 
 def decide(finding: Finding, opinions: dict[str, Score]) -> None:
@@ -41,7 +42,7 @@ def decide(finding: Finding, opinions: dict[str, Score]) -> None:
 
     blocked = any(rule.action == "block" for rule in rules)
     masking = [rule for rule in finding.set_off if rule.action == "mask"]
-    masks = offending_words(finding.line, [rule.name for rule in masking], opinions)
+    masks = offending_words(finding.line, [rule.name for rule in masking], opinions, finding.listed)
     if not blocked and not masks and any(rule.toxic for rule in masking):
         blocked = True
         verdict.reasons.append("nothing_to_mask")

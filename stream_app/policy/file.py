@@ -41,6 +41,18 @@ class RuleTable(Consequences, frozen=True):
     threshold: Annotated[float, Field(gt=0, le=1)] | None = None
 
 
+class CategoryTable(RuleTable, frozen=True):
+    # From here up to the threshold, a line goes to review and nothing else happens to it.
+    review_from: Annotated[float, Field(gt=0, le=1)] | None = None
+
+
+class UnassessedTable(_Table, frozen=True):
+    """For a line in a script or language that the model cannot judge. It never counts."""
+
+    action: Literal["allow", "block"] | None = None
+    review: bool | None = None
+
+
 class TermsTable(Consequences, frozen=True):
     """The consequences are those of a denied term."""
 
@@ -59,14 +71,14 @@ class TermsTable(Consequences, frozen=True):
 class Categories(_Table, frozen=True):
     """The gravest first, which is the order of a verdict's reasons."""
 
-    threat: RuleTable = RuleTable()
-    self_harm_incitement: RuleTable = RuleTable()
-    hate: RuleTable = RuleTable()
-    sexual: RuleTable = RuleTable()
-    insult: RuleTable = RuleTable()
-    taunt: RuleTable = RuleTable()
-    profanity: RuleTable = RuleTable()
-    self_harm: RuleTable = RuleTable()
+    threat: CategoryTable = CategoryTable()
+    self_harm_incitement: CategoryTable = CategoryTable()
+    hate: CategoryTable = CategoryTable()
+    sexual: CategoryTable = CategoryTable()
+    insult: CategoryTable = CategoryTable()
+    taunt: CategoryTable = CategoryTable()
+    profanity: CategoryTable = CategoryTable()
+    self_harm: CategoryTable = CategoryTable()
 
 
 class Scope(_Table, frozen=True):
@@ -75,6 +87,7 @@ class Scope(_Table, frozen=True):
     categories: Categories = Categories()
     toxicity: RuleTable = RuleTable()
     terms: TermsTable = TermsTable()
+    unassessed: UnassessedTable = UnassessedTable()
 
 
 class GameScope(Scope, frozen=True):
@@ -95,7 +108,7 @@ def parse_policy_file(fields: dict[str, Any]) -> PolicyFile:
     except ValidationError as error:
         keys = [
             key
-            for table in (PolicyFile, Categories, RuleTable, TermsTable)
+            for table in (PolicyFile, Categories, CategoryTable, TermsTable)
             for key in table.model_fields
         ]
         hints = [

@@ -27,35 +27,47 @@ def needs_opinion(word: str) -> bool:
 
 
 def offending_words(
-    line: Sequence[Word], categories: Collection[str], opinions: Mapping[str, Score]
+    line: Sequence[Word],
+    categories: Collection[str],
+    opinions: Mapping[str, Score],
+    listed: Mapping[str, str],
 ) -> list[Mask]:
-    """The words that explain `categories`, by the lexicon and by the model's `opinions`."""
+    """The words that explain `categories`, by the word lists and by the model's `opinions`."""
     texts = [word.text for word in line]
     scores = [opinions[text].categories if text in opinions else {} for text in texts]
-    swearing = {at: "profanity" for at, text in enumerate(texts) if _swears(text, scores[at])}
-    found = swearing if "profanity" in categories else {}
+    kinds = [category_of(text) or listed.get(text) for text in texts]
+    swearing = {
+        at: "profanity" for at, text in enumerate(texts) if _swears(text, kinds[at], scores[at])
+    }
+    found = {}
+    if "profanity" in categories:
+        # The glossary files many an obscenity under the insult that it mostly is.
+        found = swearing or {at: "profanity" for at, text in enumerate(texts) if text in listed}
     if any(category != "profanity" for category in categories):
         # Where swearing is allowed, it is still hidden when it is the whole offence.
-        found = found | _abuse(texts, scores, swearing) or dict.fromkeys(swearing, "insult")
+        found = found | _abuse(texts, kinds, scores, swearing) or dict.fromkeys(swearing, "insult")
     return [
         Mask(start=line[at].start, end=line[at].end, category=found[at]) for at in sorted(found)
     ]
 
 
-def _swears(word: str, scores: Mapping[str, float]) -> bool:
+def _swears(word: str, category: str | None, scores: Mapping[str, float]) -> bool:
     profanity = scores.get("profanity", 0)
-    if category := category_of(word):
+    if category:
         return category in ("profanity", "hate") or profanity >= 0.5
     return profanity >= _SURE and SWEAR_ROOT.search(word) is not None
 
 
 def _abuse(
-    texts: Sequence[str], scores: Sequence[Mapping[str, float]], swearing: Collection[int]
+    texts: Sequence[str],
+    kinds: Sequence[str | None],
+    scores: Sequence[Mapping[str, float]],
+    swearing: Collection[int],
 ) -> dict[int, str]:
     found = {}
     for at, text in enumerate(texts):
         sure = (name for name in _OF_ABUSE if scores[at].get(name, 0) >= _SURE)
-        if (category := category_of(text) or next(sure, None)) and category != "profanity":
+        if (category := kinds[at] or next(sure, None)) and category != "profanity":
             found[at] = category
         elif text == _FINGER or (text in SKIN_TONES and texts[at - 1 : at] == [_FINGER]):
             found[at] = "insult"

@@ -4,11 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from stream_app.contract.events import digest
-from stream_app.contract.scores import Score
+from stream_app.contract.scores import FIRST_TAUNT, Score
 from stream_app.contract.verdicts import Action
-from stream_app.policy.file import Categories, Consequences, GameScope, PolicyFile, Scope
+from stream_app.policy.file import (
+    Categories,
+    Consequences,
+    GameScope,
+    PolicyFile,
+    Scope,
+    UnassessedTable,
+)
 from stream_app.text.terms import Term, Terms, term_of
 
+# Before a category's name, it is the reason for a line that only goes to review.
+POSSIBLE = "possible_"
+
+_LIKELY = 0.5
 # A threshold on toxicity, where there is one, has the last word on these.
 _MATTERS_OF_DEGREE = ("insult", "taunt")
 # A model can take words about oneself for these.
@@ -17,16 +28,17 @@ _MISTAKEN_FOR_SELF_HARM = ("self_harm_incitement", "threat", "insult")
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """Named after a category, or `toxicity`, or `denied_term`."""
+    """Its name is the reason that a verdict gives."""
 
     name: str
     threshold: float | None = None
     action: Action = "allow"
     toxic: bool = False
     review: bool = False
+    review_from: float | None = None
 
-    def amended(self, table: Consequences) -> "Rule":
-        keys = {"threshold", "action", "toxic", "review"}
+    def amended(self, table: Consequences | UnassessedTable) -> "Rule":
+        keys = {"threshold", "action", "toxic", "review", "review_from"}
         return replace(self, **table.model_dump(include=keys, exclude_none=True))
 
 
@@ -37,12 +49,14 @@ class Rules:
         self.categories = {name: Rule(name) for name in Categories.model_fields}
         self.toxicity = Rule("toxicity", model_threshold)
         self.denied_term = Rule("denied_term")
+        self.unassessed = Rule("unassessed")
         allowed: dict[Term, bool] = {}
         for scope in scopes:
             for name, table in scope.categories:
                 self.categories[name] = self.categories[name].amended(table)
             self.toxicity = self.toxicity.amended(scope.toxicity)
             self.denied_term = self.denied_term.amended(scope.terms)
+            self.unassessed = self.unassessed.amended(scope.unassessed)
             allowed |= dict.fromkeys(map(term_of, scope.terms.allow), True)
             allowed |= dict.fromkeys(map(term_of, scope.terms.deny), False)
         self.allowed = Terms(term for term in allowed if allowed[term])
@@ -52,7 +66,14 @@ class Rules:
             for rule in self.categories.values()
             if rule.threshold is not None
         ]
-        self._lowest = min(threshold for _, threshold in self._thresholds)
+        self._doubts = [
+            (rule.name, rule.review_from, threshold, Rule(POSSIBLE + rule.name, review=True))
+            for rule, threshold in self._thresholds
+            if rule.review_from is not None and (rule.toxic or rule.action != "allow")
+        ]
+        self._lowest = min(
+            [least for _, least in self._thresholds] + [low for _, low, *_ in self._doubts]
+        )
 
     def set_off_by(self, score: Score) -> list[Rule]:
         """The rules that a score reaches and that have a consequence, the gravest first."""
@@ -60,20 +81,28 @@ class Rules:
         if threshold is None and max(scores.values(), default=0) < self._lowest:
             return []
         rules = [rule for rule, least in self._thresholds if scores.get(rule.name, 0) >= least]
-        self_harm = any(rule.name == "self_harm" for rule in rules)
-        if self_harm:
+        if any(rule.name == "self_harm" for rule in rules):
             rules = [
                 rule
                 for rule in rules
                 if rule.name not in _MISTAKEN_FOR_SELF_HARM
                 or scores[rule.name] > scores["self_harm"]
             ]
+        rules += [
+            rule for name, low, high, rule in self._doubts if low <= scores.get(name, 0) < high
+        ]
         if threshold is not None:
             if score.toxicity < threshold:
                 rules = [rule for rule in rules if rule.name not in _MATTERS_OF_DEGREE]
-            elif all(rule.name == "profanity" for rule in rules):
-                rules.insert(0, self.toxicity)
+            elif not rules and not self._allows(score):
+                rules = [self.toxicity]
         return [rule for rule in rules if rule.toxic or rule.review or rule.action != "allow"]
+
+    def _allows(self, score: Score) -> bool:
+        """Whether a line that sets off no rule is of a kind that the policy lets pass."""
+        taunt = score.categories.get("taunt", 0) >= _LIKELY * FIRST_TAUNT
+        likely = max(score.categories.values(), default=0) >= _LIKELY
+        return likely or (taunt and not self.categories["taunt"].toxic)
 
 
 class Policy:

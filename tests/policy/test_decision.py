@@ -2,9 +2,10 @@ import msgspec
 import pytest
 
 from stream_app.contract.verdicts import Verdict
+from stream_app.moderation.loading import load_glossary
 from stream_app.moderation.moderator import Moderator
 from stream_app.moderation.policies import load_policy
-from stream_app.text.scripts import Scripts
+from stream_app.text.coverage import Coverage
 from tests.support.judging import PhraseScorer, conversation
 
 PHRASES = {
@@ -21,19 +22,31 @@ PHRASES = {
     "kill myself": {"self_harm": 0.9, "self_harm_incitement": 0.6, "toxicity": 0.9},
     "ez ez": {"taunt": 0.9},
     "camper": {"toxicity": 0.8},
-    "你": {"insult": 0.6},
+    "your kind": {"hate": 0.45},
+    "fag": {"hate": 0.9},
+    "wtf": {"profanity": 0.9, "toxicity": 0.9},
+    "so easy": {"taunt": 0.24, "toxicity": 0.9},
+    **{word: {"insult": 0.9} for word in ("傻逼", "병신", "gerizekal", "puta", "hurensohn")},
+    "kurwa": {"profanity": 0.9},
 }
+LANGUAGES = ["en", "ru", "de", "es", "ko", "pl", "tr", "zh"]
 
 
 @pytest.fixture
 def judge(tmp_path):
-    def judge(text, before=(), policy="default", threshold=None, scorer=None, **fields):
+    def judge(
+        text, before=(), policy="default", threshold=None, scorer=None, language=None, **fields
+    ):
         if "=" in policy:
             (tmp_path / "studio.toml").write_text(policy, "utf-8")
             policy = str(tmp_path / "studio.toml")
-        scorer = scorer or PhraseScorer(PHRASES)
+        scorer = scorer or PhraseScorer(PHRASES, language=language)
         judge = Moderator(
-            scorer, load_policy(policy, threshold), Scripts(["Latin", "Cyrillic"]), "m"
+            scorer,
+            load_policy(policy, threshold),
+            Coverage(["Latin", "Cyrillic", "Han", "Hangul"], LANGUAGES),
+            load_glossary(),
+            "m",
         )
         [verdict] = judge.judge([conversation(text, before, **fields)], 1)
         assert msgspec.json.decode(msgspec.json.encode(verdict), type=Verdict) == verdict
@@ -102,8 +115,9 @@ def test_a_line_that_needs_its_context_says_so_and_shows_it(judge):
 @pytest.mark.parametrize(
     ("text", "assessed"),
     [
-        ("你好吗", False),
-        ("gg 잘했어요 여러분", False),
+        ("γεια σου", False),
+        ("gg שלום לכולם", False),
+        ("πολύ ωραίο παιχνίδι, well played guys", True),
         ("привет", True),
         ("👍 123", True),
         ("", True),
@@ -114,9 +128,89 @@ def test_an_unknown_script_is_not_assessed(judge, text, assessed):
     assert (verdict.assessed, verdict.action) == (assessed, "allow")
 
 
-def test_an_offence_inside_an_unknown_script_is_assessed(judge):
-    verdict = judge("잘했어요 여러분 잘했어요 moron")
-    assert verdict.assessed and verdict.toxic
+@pytest.mark.parametrize(
+    ("text", "language", "reasons"),
+    [
+        ("det var en moron", "sv", ["unknown_language"]),
+        ("mit bedste fag", "da", ["unknown_language"]),
+        ("din jävla faggot moron", "sv", ["hate"]),
+        ("καλημέρα σε όλους moron", None, ["unknown_script"]),
+        ("καλημέρα σε όλους faggot", "el", ["hate"]),
+        ("καλημέρα σε όλους τους φίλους you are a moron", "el", ["insult"]),
+    ],
+)
+def test_only_a_plain_slur_counts_in_a_line_that_the_model_cannot_read(
+    judge, text, language, reasons
+):
+    verdict = judge(text, language=language)
+    assert (verdict.reasons, verdict.language) == (reasons, language)
+    assert verdict.assessed == verdict.toxic == (not reasons[0].startswith("unknown"))
+
+
+def test_a_policy_can_hold_unassessed_lines(judge):
+    policy = 'unassessed = { action = "block", review = true }\nterms.allow = ["hej"]'
+    verdict = judge("hej allihopa", policy=policy, language="sv")
+    assert outcome(verdict) == ("block", False, True, ["unknown_language"])
+    assert verdict.evidence and not verdict.assessed
+    assert judge("hello all", policy=policy, language="en").action == "allow"
+
+
+def test_a_doubtful_severe_line_goes_to_review_and_does_not_count(judge):
+    verdict = judge("your kind")
+    assert outcome(verdict) == ("allow", False, True, ["possible_hate"])
+    assert verdict.evidence
+    assert judge("your kind", policy="categories.hate.threshold = 0.4").offences == ["hate"]
+    for policy in ("review_from = 1.0", 'action = "allow", toxic = false'):
+        assert not judge("your kind", policy=f"categories.hate = {{ {policy} }}").review
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "delivered"),
+    [
+        ("你这个傻逼别送了", "zh", "你这个**别送了"),
+        ("아 진짜 병신들아 뭐해", "ko", "아 진짜 **** 뭐해"),
+        ("sen tam bir gerizekalısın", "tr", "sen tam bir *************"),
+        ("du hurensohn komm mid", "de", "du ********* komm mid"),
+        ("no kurwa znowu lag", "pl", "no ***** znowu lag"),
+    ],
+)
+def test_masks_in_other_languages(judge, text, language, delivered):
+    assert judge(text, language=language).masked_text == delivered
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "denied"),
+    [
+        ("göt", None, True),
+        ("götünü kaldır", "tr", True),
+        ("salağı gördün mü", "tr", True),
+        ("salaklarsınız", "tr", True),
+        ("onu eve götür", "tr", False),
+        ("i got it", "en", False),
+        ("got", None, False),
+        ("çok sık oynarım", "tr", False),
+        ("바보야 뭐해", "ko", True),
+        ("바보들이네", "ko", True),
+        ("바보상자", "ko", False),
+    ],
+)
+def test_denied_terms_take_korean_and_turkish_endings(judge, text, language, denied):
+    policy = 'terms.deny = ["göt", "salak", "sik", "바보"]'
+    assert judge(text, policy=policy, language=language).reasons == ["denied_term"] * denied
+
+
+@pytest.mark.parametrize(
+    ("text", "policy", "action"),
+    [
+        ("wtf", "mature", "allow"),
+        ("wtf", "default", "mask"),
+        ("so easy", "mature", "allow"),
+        ("trash", "mature", "allow"),
+    ],
+)
+def test_a_threshold_on_toxicity_never_overrides_what_a_policy_allows(judge, text, policy, action):
+    verdict = judge(text, policy=f'extends = "{policy}"\ntoxicity.threshold = 0.5')
+    assert (verdict.action, verdict.toxic) == (action, False)
 
 
 def test_an_allowed_term_excuses_itself_and_nothing_else(judge):
@@ -214,23 +308,6 @@ def test_a_model_without_categories(judge):
 def test_a_score_that_is_not_a_number_never_allows_a_line(judge, broken):
     with pytest.raises(ArithmeticError):
         judge("hi", scorer=PhraseScorer({"hi": {"toxicity": 0.0, broken: float("nan")}}))
-
-
-@pytest.mark.parametrize(
-    ("text", "delivered"),
-    [
-        ("get the noob tube", None),
-        ("get the noob tube, noob", "get the noob tube, ****"),
-        ("spelet är slut", None),
-        ("du är en slut, you slut", "du är en ****, you ****"),
-        ("nu slut", "nu ****"),
-    ],
-)
-def test_names_and_foreign_words_are_excused(judge, text, delivered):
-    scorer = PhraseScorer(PHRASES | {"slut": {"insult": 0.9}})
-    verdict = judge(text, scorer=scorer)
-    assert verdict.masked_text == (delivered or text)
-    assert verdict.toxicity == (0.9 if delivered else 0)
 
 
 def test_a_word_that_only_the_model_takes_for_swearing_is_delivered(judge):

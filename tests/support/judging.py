@@ -26,7 +26,8 @@ def conversation(text, before=(), **fields):
 class PhraseScorer:
     """Gives each phrase's scores to a line that completes it, after its sender's earlier lines."""
 
-    def __init__(self, phrases, categories=(*CATEGORIES, "self_harm")):
+    def __init__(self, phrases, categories=(*CATEGORIES, "self_harm"), language=None):
+        self.language = language
         self.phrases = phrases
         self.categories = categories
 
@@ -41,4 +42,5 @@ class PhraseScorer:
             if phrase in own or f"{earlier} {own}".endswith(phrase):
                 scores |= given
         toxicity = scores.get("toxicity", max(scores.values(), default=0.0))
-        return Score(toxicity, {name: scores.get(name, 0.0) for name in self.categories})
+        categories = {name: scores.get(name, 0.0) for name in self.categories}
+        return Score(toxicity, categories, None, self.language)

@@ -71,11 +71,11 @@ def _named(text):
     return [f"{word}/{TAGS[word]}" for word in text.split() if word in TAGS]
 
 
-def write_encoder(folder, family="bert"):
+def write_encoder(folder, family="bert", tokens=None):
     import torch
     import transformers
 
-    tokenizer = getattr(transformers, f"{family.title()}Tokenizer")()
+    tokenizer = getattr(transformers, f"{tokens or family.title()}Tokenizer")()
     tokenizer = tokenizer.train_new_from_iterator(
         [f" {text}." for text in CLEAN + TOXIC], 400, show_progress=False
     )

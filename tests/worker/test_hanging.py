@@ -37,5 +37,5 @@ def test_a_transaction_that_kafka_left_open_is_never_committed(tmp_path):
         worker.start()
         deployment.publish(events[20:])
         deployment.settle()
-        assert STRAY not in deployment.rows("judging")
+        assert (0, STRAY) not in deployment.rows("judging")
         deployment.assert_exact(events, deployment.rebuilt())

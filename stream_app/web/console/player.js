@@ -32,7 +32,7 @@ function overview(id, weeks, week) {
       ["Propensity", percent(week.propensity), "share of messages that were toxic"],
       ["Lower bound", percent(week.lower_bound), "Wilson, 95%"],
       ["Toxic messages", count(week.toxic_messages), `of ${count(week.messages)} assessed`],
-      ["Not assessed", count(week.unassessed), "in scripts the model never learned"],
+      ["Not assessed", count(week.unassessed), "in languages the model never learned"],
     ),
     h(
       ".split",

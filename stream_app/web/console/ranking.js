@@ -81,7 +81,7 @@ export async function ranking(page, query, signal) {
       ["Players", count(summary.players), "wrote in this week"],
       ["Messages", count(summary.messages), "were assessed"],
       ["Toxic", count(summary.toxic_messages), `${percent(share)} of those`],
-      ["Not assessed", count(summary.unassessed), "in scripts the model never learned"],
+      ["Not assessed", count(summary.unassessed), "in languages the model never learned"],
     ),
     h(
       ".split",
