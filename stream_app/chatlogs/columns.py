@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import EVENT_FIELDS
 
-LABEL_FIELDS = ("label", "category", "context_dependent")
+LABEL_FIELDS = ("label", "category", "context_dependent", "present_filter")
 _FIELDS = (*EVENT_FIELDS, *LABEL_FIELDS)
 _REQUIRED = ("text", "match_id", "player_id")
 

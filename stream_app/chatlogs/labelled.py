@@ -31,6 +31,8 @@ class Example(NamedTuple):
     # As the log names them, in lower case. Empty where it names none.
     categories: tuple[str, ...]
     context_dependent: bool | None
+    # Whether the filter that the studio runs today flagged it.
+    present_filter: bool | None
 
 
 class LabelledLog(NamedTuple):
@@ -80,6 +82,7 @@ def _examples(rows: list[Row]) -> list[Example]:
             toxic,
             tuple(dict.fromkeys(filter(None, names))),
             _truth(row, "context_dependent"),
+            _truth(row, "present_filter"),
         )
         first = examples.setdefault(message, example)
         if first.toxic != toxic:

@@ -7,6 +7,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from stream_app.chatlogs.labelled import Example
+from stream_app.contract.scores import CATEGORIES
 from stream_app.contract.verdicts import Verdict
 from stream_app.evaluation.metrics import Array, Curve, Estimate, Sample
 
@@ -14,6 +15,8 @@ REPORT_VERSION = 1
 _CATEGORIES = 20
 _CURVE_POINTS = 200
 _BINS = 10
+# A category's threshold that flags fewer lines than this is luck.
+_FEWEST_FLAGGED = 10
 
 
 class Slice(TypedDict):
@@ -24,11 +27,19 @@ class Slice(TypedDict):
 
 
 class Wanted(TypedDict):
-    """The threshold on toxicity that finds most at a precision. Null if none reaches it."""
+    """The threshold on a score that finds most at a precision. Null if none reaches it."""
 
     precision: float
     threshold: float | None
     measures: dict[str, Estimate]
+
+
+class Comparison(TypedDict):
+    """The studio's filter and this policy, on the lines for which the log has the filter's word."""
+
+    lines: int
+    theirs: dict[str, Estimate]
+    ours: dict[str, Estimate]
 
 
 class Point(TypedDict):
@@ -67,6 +78,8 @@ class Report(TypedDict):
     bad_rows: int
     measures: dict[str, Estimate]
     wanted: Wanted
+    wanted_by_category: dict[str, Wanted]
+    present_filter: Comparison | None
     categories: dict[str, Slice]
     context: dict[str, Slice]
     curve: list[Point]
@@ -108,6 +121,16 @@ def build_report(
             measures["rule_recall"] = sample.share(named, chosen)
         return {"lines": int(chosen.sum()), "measures": sample.estimate(measures)}
 
+    def wanted_for(category: str) -> Wanted:
+        """Lines deserve a category if the log names it, or if it never does and they are toxic."""
+        scores = np.array([verdict.categories[category] for verdict in verdicts])
+        deserving = np.array([category in example.categories for example in examples])
+        if not deserving.any():
+            return _wanted(precision, sample, scores, toxic, _FEWEST_FLAGGED)
+        # A toxic line without a category could be of any, so it counts neither way.
+        unknown = np.array([each.toxic and not each.categories for each in examples])
+        return _wanted(precision, sample, scores * ~unknown, deserving, _FEWEST_FLAGGED)
+
     def worst(lines: Array, order: Array) -> list[Mistake]:
         chosen = [at for at in np.argsort(order, kind="stable").tolist() if lines[at]]
         return _mistakes(((examples[at], verdicts[at]) for at in chosen), errors)
@@ -134,7 +157,11 @@ def build_report(
                 "clean_blocked": sample.share(blocked, ~toxic),
             }
         ),
-        "wanted": _wanted(precision, curve, sample, toxicity, toxic),
+        "wanted": _wanted(precision, sample, toxicity, toxic),
+        "wanted_by_category": {
+            name: wanted_for(name) for name in CATEGORIES if name in verdicts[0].categories
+        },
+        "present_filter": _compared(examples, sample, flagged, toxic),
         "categories": {
             name: sliced(toxic & np.array([name in each.categories for each in examples]), name)
             for name, _ in categories.most_common(_CATEGORIES)
@@ -151,14 +178,37 @@ def build_report(
     }
 
 
-def _wanted(wanted: float, curve: Curve, sample: Sample, toxicity: Array, toxic: Array) -> Wanted:
+def _wanted(wanted: float, sample: Sample, scores: Array, toxic: Array, fewest: int = 1) -> Wanted:
+    curve = Curve(scores, toxic)
     precision, recall = curve.precision_and_recall()
-    if not (precision >= wanted).any():
+    flagged = len(scores) - np.searchsorted(np.sort(scores), curve.thresholds)
+    reached = (precision >= wanted) & (flagged >= fewest) & (curve.thresholds > 0)
+    if not reached.any():
         return {"precision": wanted, "threshold": None, "measures": {}}
     # The first of equal recalls flags the fewest clean lines.
-    threshold = float(curve.thresholds[np.where(precision >= wanted, recall, -1).argmax()])
-    measures = sample.estimate(sample.decision(toxicity >= threshold, toxic))
+    threshold = float(curve.thresholds[np.where(reached, recall, -1).argmax()])
+    measures = sample.estimate(sample.decision(scores >= threshold, toxic))
     return {"precision": wanted, "threshold": threshold, "measures": measures}
+
+
+def _compared(
+    examples: Sequence[Example], sample: Sample, flagged: Array, toxic: Array
+) -> Comparison | None:
+    known = np.array([example.present_filter is not None for example in examples])
+    if not known.any():
+        return None
+
+    def measures(chosen: Array) -> dict[str, Estimate]:
+        return sample.estimate(
+            {
+                "precision": sample.share(toxic, chosen & known),
+                "recall": sample.share(chosen, toxic & known),
+                "clean_flagged": sample.share(chosen, ~toxic & known),
+            }
+        )
+
+    theirs = np.array([bool(example.present_filter) for example in examples])
+    return {"lines": int(known.sum()), "theirs": measures(theirs), "ours": measures(flagged)}
 
 
 def _points(curve: Curve) -> list[Point]:

@@ -35,7 +35,9 @@ def summary(report: Report) -> list[str]:
         else f"Intervals need at least {MIN_MATCHES} matches.",
     ]
     if report["unassessed"]:
-        lines.append(f"In a script that the model never learned: {report['unassessed']:,}.")
+        lines.append(
+            f"In a script or language that the model never learned: {report['unassessed']:,}."
+        )
     if report["bad_rows"]:
         lines.append(f"Bad rows left out: {report['bad_rows']:,}.")
     return lines
@@ -47,6 +49,7 @@ def tables(report: Report) -> list[Table]:
     against_clean = "Recall is under the policy. The others rank these lines against clean ones."
     found = [
         Table("Overall", ["Measure", "Value"], overall),
+        _beside_the_filter(report),
         _wanted(report),
         _slices("By category", report["categories"], _OF_SLICES, against_clean),
         _slices("Each category's own rule", report["categories"], _OF_RULES, ""),
@@ -68,18 +71,33 @@ def caption(mistake: Mistake) -> str:
     return ", ".join([f"{place}: toxicity {mistake['toxicity']:.3f}", *mistake["reasons"]])
 
 
+def _beside_the_filter(report: Report) -> Table:
+    if not (both := report["present_filter"]):
+        return Table("", [], [])
+    names = {"precision": "Precision", "recall": "Recall", "clean_flagged": "Clean lines flagged"}
+    rows = [[names[key], _figure(both["theirs"][key]), _figure(both["ours"][key])] for key in names]
+    title = f"Beside your present filter, on {both['lines']:,} lines"
+    return Table(title, ["Measure", "Your filter", "Matchwarden"], rows)
+
+
 def _wanted(report: Report) -> Table:
-    wanted = report["wanted"]
-    title = f"For a precision of {wanted['precision']:g}"
-    if wanted["threshold"] is None:
-        return Table(title, ["Threshold on toxicity"], [["none reaches it"]])
-    figures = [_figure(wanted["measures"][name]) for name in ("precision", "recall")]
+    keys = {f"categories.{name}": each for name, each in report["wanted_by_category"].items()}
+    rows = [
+        [f"{key}.threshold", "none reaches it", "", ""]
+        if wanted["threshold"] is None
+        else [
+            f"{key}.threshold",
+            str(wanted["threshold"]),
+            *(_figure(wanted["measures"][name]) for name in ("precision", "recall")),
+        ]
+        for key, wanted in (keys | {"toxicity": report["wanted"]}).items()
+    ]
     return Table(
-        title,
-        ["Threshold on toxicity", "Precision", "Recall"],
-        [[str(wanted["threshold"]), *figures]],
-        "A policy takes it as toxicity.threshold. It was chosen on these lines, "
-        "so check it on others.",
+        f"For a precision of {report['wanted']['precision']:g}",
+        ["Key in a policy", "Threshold", "Precision", "Recall"],
+        rows,
+        "Each figure is for that score alone. The thresholds were chosen on these lines, "
+        "so check them on others.",
     )
 
 

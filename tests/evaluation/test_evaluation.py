@@ -6,7 +6,8 @@ from stream_app.evaluation.metrics import Curve, Sample
 from stream_app.evaluation.report import build_report
 from stream_app.moderation.moderator import Moderator
 from stream_app.moderation.policies import load_policy
-from stream_app.text.scripts import Scripts
+from stream_app.text.coverage import Coverage
+from stream_app.text.glossary import Glossary
 from tests.support.judging import PhraseScorer, conversation
 
 
@@ -35,7 +36,7 @@ def test_intervals_resample_matches_and_not_lines():
     assert interval(np.arange(1000) // 500) == (None, None)
 
 
-def report_of(rows, precision):
+def report_of(rows, precision, filtered=None):
     scorer = PhraseScorer(
         {
             "moron": {"insult": 0.9},
@@ -45,10 +46,18 @@ def report_of(rows, precision):
         }
     )
     examples = [
-        Example(number, "match", conversation(text), toxic, categories, dependent)
+        Example(
+            number,
+            "match",
+            conversation(text),
+            toxic,
+            categories,
+            dependent,
+            filtered and text in filtered,
+        )
         for number, (text, toxic, categories, dependent) in enumerate(rows)
     ]
-    judge = Moderator(scorer, load_policy(), Scripts(["Latin"]), "m")
+    judge = Moderator(scorer, load_policy(), Coverage(["Latin"]), Glossary({}), "m")
     verdicts = judge.judge([example.utterance for example in examples], 0)
     return build_report(examples, verdicts, precision=precision, errors=5, bad_rows=0)
 
@@ -88,3 +97,20 @@ def test_what_the_lines_do_not_define_is_null():
     report = report_of([("hi", True, (), None), ("hm", False, (), None)], 0.9)
     assert report["measures"]["precision"]["value"] is None
     assert report["wanted"]["threshold"] is None
+
+
+def test_each_category_gets_a_threshold_of_its_own():
+    rows = [("moron", True, (), None)] * 12 + [("bad", False, (), None)] * 5
+    rows += [("die", True, (), None)] * 3
+    wanted = report_of(rows, 0.9)["wanted_by_category"]
+    assert wanted["insult"]["threshold"] == 0.9
+    assert values(wanted["insult"]["measures"])["recall"] == 12 / 15
+    assert wanted["threat"]["threshold"] is None, "three lines are too few"
+
+
+def test_the_present_filter_is_measured_on_the_same_lines():
+    rows = [(text, text != "hi", (), None) for text in ("moron", "die", "hm", "hi")]
+    assert report_of(rows, 0.9)["present_filter"] is None
+    both = report_of(rows, 0.9, {"moron", "hi"})["present_filter"]
+    assert values(both["theirs"]) == {"precision": 1 / 2, "recall": 1 / 3, "clean_flagged": 1}
+    assert values(both["ours"]) == {"precision": 1, "recall": 2 / 3, "clean_flagged": 0}

@@ -34,7 +34,7 @@ _STDOUT = Path("-")
     "--precision",
     type=click.FloatRange(0, 1, min_open=True),
     default=0.9,
-    help="Find the threshold that gives this precision.",
+    help="Find the thresholds that give this precision.",
 )
 @option("--errors", type=click.IntRange(min=0), default=5, help="Worst errors to show, each way.")
 @option("--json", "json_path", type=_OUTPUT, help="Write the report as JSON; - prints it instead.")
@@ -53,7 +53,8 @@ def command(
     """Measure a model and a policy on FILE, a chat log with a `label` column: 1 toxic, 0 clean.
 
     A row with an empty label is context only. Columns `category` and `context_dependent` break
-    the figures down.
+    the figures down. A column `present_filter`, with 1 where your own filter flagged the line,
+    sets that filter beside this model.
     """
     outputs = [path for path in (json_path, html_path) if path]
     _check_outputs(outputs, file)
