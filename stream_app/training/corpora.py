@@ -1,6 +1,7 @@
 """The public game-chat corpora, as whole matches in time order with fixed splits."""
 
 import csv
+import lzma
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -35,17 +36,30 @@ def read_rows(data: Path, name: str, *columns: str, delimiter: str = ",") -> lis
     """The rows of one file of a corpus, which must have `columns`."""
     path = data / name
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
+        opener = lzma.open if path.suffix == ".xz" else open
+        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
             reader = csv.DictReader(file, delimiter=delimiter, restval="")
             if missing := [key for key in columns if key not in (reader.fieldnames or ())]:
                 raise UserError(f"{path} has no column {missing[0]!r}.")
             return list(reader)
     except OSError as error:
-        raise UserError(
-            f"Cannot read {path}: {error.strerror}. docs/corpora.md says where it comes from."
-        ) from None
-    except (UnicodeDecodeError, csv.Error) as error:
+        raise _unreadable(path, error) from None
+    except (UnicodeDecodeError, csv.Error, lzma.LZMAError) as error:
         raise UserError(f"{path} is not the published file: {error}") from None
+
+
+def read_lines(data: Path, name: str) -> list[str]:
+    """The lines of a file that is no table."""
+    try:
+        return (data / name).read_text("utf-8-sig").splitlines()
+    except OSError as error:
+        raise _unreadable(data / name, error) from None
+
+
+def _unreadable(path: Path, error: OSError) -> UserError:
+    return UserError(
+        f"Cannot read {path}: {error.strerror}. docs/corpora.md says where it comes from."
+    )
 
 
 def conda_rows(data: Path) -> list[dict[str, str]]:

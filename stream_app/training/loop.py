@@ -38,8 +38,8 @@ def shuffled_batches(lengths: Sequence[int], size: int, rng: random.Random) -> l
     """An epoch's indices, in batches of items of about one length."""
     order = rng.sample(range(len(lengths)), len(lengths))
     batches = []
-    for start in range(0, len(order), size * 16):
-        pool = sorted(order[start : start + size * 16], key=lengths.__getitem__)
+    for start in range(0, len(order), size * 48):
+        pool = sorted(order[start : start + size * 48], key=lengths.__getitem__)
         batches += [pool[first : first + size] for first in range(0, len(pool), size)]
     rng.shuffle(batches)
     return batches
@@ -108,8 +108,9 @@ class Loop:
     def _step(self, batch: list[int], done: float) -> float:
         if not self.model.training:
             self.model.train()
+        rate = self.optimizer.defaults["lr"] * self.schedule(done)
         for group in self.optimizer.param_groups:
-            group["lr"] = self.optimizer.defaults["lr"] * self.schedule(done)
+            group["lr"] = rate * group.get("boost", 1)
         loss = self.loss(batch)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.model.parameters(), self.max_gradient_norm)

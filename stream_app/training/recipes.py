@@ -22,7 +22,9 @@ RECIPES = MODELS / "recipes"
 # inputs before any long work.
 _METHODS = {
     "conversation": "stream_app.training.conversation.method",
+    "teacher": "stream_app.training.teacher.method",
     "finetune": "stream_app.training.conversation.finetune",
+    "choose": "stream_app.training.experiments.choose",
     "compare": "stream_app.training.experiments.compare",
     "proactive": "stream_app.training.proactive.method",
     "proactive-grid": "stream_app.training.experiments.proactive_grid",

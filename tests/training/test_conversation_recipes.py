@@ -1,4 +1,6 @@
 import csv
+import json
+import lzma
 import random
 import re
 import shutil
@@ -10,9 +12,16 @@ from stream_app.inference.bundle import extend_bundle, load_bundle
 from stream_app.inference.scorers import load_scorer
 from stream_app.moderation.loading import ModeratorSettings, load_moderator
 from stream_app.training import corpora, loop
-from stream_app.training.conversation.grammar import WRITTEN, Grammar
+from stream_app.training.conversation import finetune
 from stream_app.training.conversation.model import Model
-from stream_app.training.conversation.probes import said
+from stream_app.training.examples import labelled
+from stream_app.training.examples.dictionaries import COVERED
+from stream_app.training.examples.foreign import FOREIGN
+from stream_app.training.examples.grammar import Grammar
+from stream_app.training.examples.labelled import digest
+from stream_app.training.examples.sources import Sources
+from stream_app.training.examples.written import written
+from stream_app.training.experiments.probes import said
 from tests.support.made_up_chat import (
     CLEAN,
     TOXIC,
@@ -57,10 +66,28 @@ def data(tmp_path_factory):
             "user type.sex_harassment is_abuse.-1 is_abuse.-2 is_abuse.-3",
             [(text, 0, toxic, 0, 0) for text, toxic in texts],
         ),
+        "dota_more/bates": ("match text label", [("a", "noob", "OFF"), ("b", "hi", "NOT")]),
+        "twitch/moderated": ("channel text", [(0, "boo")]),
+        "everyday/topical_chat": ("match text", [(m, "Do you like tea?") for m in range(20)]),
+        "everyday/go_emotions": ("text emotions", [("So glad", "joy"), ("Ugh", "anger")]),
+        "self_harm/tweets": ("text label", [("all is grey", 1)]),
+        "spam/sms": ("text label", [("You have won", 1)]),
+        **{
+            name: (
+                "text label kind",
+                [(f"@user {text} {n}", toxic, "") for n, (text, toxic) in enumerate(texts[:30])],
+            )
+            for name in FOREIGN
+        },
         "lexicons/surge_profanity_en": ("text category_1 severity_rating", [("frak", "other", 2)]),
     }
     for name, (header, rows) in tables.items():
         write_csv(data / f"{name}.csv", header, rows)
+    for language in COVERED:
+        (data / "languages" / language).mkdir(exist_ok=True)
+        (data / "languages" / language / "harmless.txt").write_text("hola\n")
+    twitch = ["channel,user,sanction,text", *(f"{m},{slot},,{text}" for m, slot, text, _ in lines)]
+    (data / "twitch/chat.csv.xz").write_bytes(lzma.compress("\n".join(twitch).encode()))
     (data / "lexicons/rustrict_false_positives.txt").write_text("class\ngrape\nassist\n")
     write_table(
         data / "lol/chatlogs_english.csv",
@@ -86,25 +113,52 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def encoder(tmp_path_factory):
-    return write_encoder(tmp_path_factory.mktemp("encoder"))
+    return write_encoder(tmp_path_factory.mktemp("encoder"), tokens="XLMRoberta")
 
 
 @pytest.fixture(scope="module")
-def train_default(data, encoder):
-    half = f"name='{encoder}', width=4"
+def teacher(data, encoder, tmp_path_factory):
+    """Both stages, the second of which goes on from the first."""
+    work = tmp_path_factory.mktemp("teacher")
+    small = ["mix.sources.written=200", "mix.grammars=50", "fitting.learning_rate=0.003"]
+    stages = {
+        "teacher-broad": [
+            f"pretrained.name='{encoder}'",
+            "pretrained.dictionary_words=0",
+            "fitting.frozen_layers=0",
+        ],
+        "teacher": ["fitting.frozen_layers=0"],
+    }
+    start = []
+    for recipe, settings in stages.items():
+        options = [f"--set={setting}" for setting in small + settings]
+        result = run_command(
+            "train", recipe, "--data", data, "--work", work / recipe, *start, *options
+        )
+        assert result.exit_code == 0, result.output
+        start = ["--model", work / recipe / "model"]
+    return start[1]
+
+
+@pytest.fixture(scope="module")
+def train_default(data, teacher):
     settings = [
-        f"encoders=[{{{half}}}, {{{half}, english_only=true}}]",
+        "dictionary_words=0",
+        "languages.lines=20",
+        "languages.rows=512",
         "vocabulary=200",
         "shape.meaning_width=8",
         "shape.spelling_rows=4096",
         "shape.width=16",
-        "mix.written=200",
+        "mix.sources.written=200",
+        "mix.grammars=50",
         "lines.passes=2",
         "lines.batch_size=32",
         "lines.learning_rate=0.01",
     ]
     options = [f"--set={setting}" for setting in settings]
-    return lambda work: run_command("train", "default", "--data", data, "--work", work, *options)
+    options += ["--data", data, "--model", teacher]
+    return lambda work: run_command("train", "default", "--work", work, *options)
 
 
 @pytest.fixture(scope="module")
@@ -146,13 +200,30 @@ def test_an_interrupted_run_resumes_and_ends_as_an_unbroken_one(
 def test_compare_sets_a_model_beside_its_peers(trained, data, encoder, tmp_path):
     options = ["--data", data, "--model", trained.path, "--work", tmp_path]
     result = run_command(
-        "train", "compare", *options, f"--set=peers=['{encoder}']", "--set=written=5"
+        "train", "compare", *options, f"--set=peers=['{encoder}']", "--set=lines=300"
     )
     assert result.exit_code == 0, result.output
     ranking = (tmp_path / "ranking.md").read_text()
     assert re.search(r"pooled TF-IDF .* 1\.000 / 1\.000", ranking)
     assert trained.version in ranking and str(encoder) in ranking
-    assert "trans people" in result.stdout
+    assert "all covered" in result.stdout and "a cruel reply" in result.stdout
+
+
+def test_our_labels_overrule_guesses_and_are_not_chosen_again(trained, data, tmp_path, monkeypatch):
+    def chosen():
+        options = ["--data", data, "--model", trained.path, "--work", tmp_path]
+        run_command("train", "choose", *options, "--set=sources={conda=[99, 99]}")
+        return {json.loads(line)["text"] for line in (tmp_path / "chosen.jsonl").open("rb")}
+
+    def insult():
+        sources = Sources(data)
+        row = next(row for row in sources.taught("conda") if row.text == "what a noob")
+        return sources.example("conda", row).labels["insult"]
+
+    monkeypatch.setattr(labelled, "LABELS", tmp_path)
+    assert "what a noob" in chosen() and insult() == 1
+    (tmp_path / "ours.tsv").write_text(f"line\tbefore\tlabels\n{digest('what a noob')}\t\ttaunt\n")
+    assert "what a noob" not in chosen() and insult() == 0
 
 
 def studio_log(path):
@@ -179,6 +250,18 @@ def test_finetuning_learns_a_studios_labels_and_keeps_what_they_never_show(tmp_p
     assert load_bundle(tmp_path / "model").files("tagger.").keys() == {"tagger.npz"}
 
 
+def test_finetuning_writes_a_worse_model_only_when_told_to(trained, tmp_path, monkeypatch):
+    figures = {trained.version: (0.9, 0.8)}
+    monkeypatch.setattr(finetune, "_measured", lambda b, lines: figures.get(b.version, (0.9, 0.7)))
+    log = write_log(tmp_path / "log.csv", chat())
+    command = ["train", "finetune", "--log", log, "--model", trained.path, "--work", tmp_path]
+    refused = run_command(*command)
+    assert refused.exit_code == 1 and "keep_worse" in refused.stderr
+    assert not (tmp_path / "model").exists()
+    assert run_command(*command, "--set=keep_worse=true").exit_code == 0
+    assert load_bundle(tmp_path / "model")
+
+
 def test_a_log_of_one_match_is_split_by_time(trained, tmp_path):
     log = write_log(tmp_path / "log.csv", [(0, *line[1:]) for line in chat()])
     options = ["--log", log, "--model", trained.path, "--work", tmp_path]
@@ -194,8 +277,8 @@ def test_a_log_of_one_match_is_split_by_time(trained, tmp_path):
         ("default --set lines.pases=2", "lines.pases"),
         ("default --set seed", "KEY=VALUE"),
         ("default --set method=magic", "method: should be one of"),
-        ("default --set shape.meaning_width=3", "should add up"),
-        ("default --data . --set mix.games.chess=1", "chess"),
+        ("default --set shape.width=7", "should be a multiple"),
+        ("default --data . --set mix.sources.chess=1", "chess"),
         ("default --out .", "no part of a model"),
         ("default --device cuda:99", "CUDA devices"),
         ("finetune", "--log"),
@@ -234,10 +317,16 @@ def test_a_match_is_never_split_between_training_and_dev(data):
     assert {line.dev for line in corpora.lol(data)} == {True, False}
 
 
-def test_every_wording_fills_and_held_out_ones_are_never_taught():
-    rng = random.Random(0)
-    taught, held_out = (Grammar(WRITTEN, dev=dev) for dev in (False, True))
-    wordings = [{each for kind in g.kinds for each in kind.wordings} for g in (taught, held_out)]
-    assert wordings[1] and not wordings[0] & wordings[1]
-    for wording in sorted(wordings[0] | wordings[1]):
-        assert not re.search("[{}|(]", " ".join(taught.fill(wording, rng) for _ in range(10)))
+def test_every_wording_fills():
+    rng, grammar = random.Random(0), Grammar()
+    for wording in (each for kind in grammar.kinds for each in kind.wordings):
+        assert not re.search("[{}|(]", " ".join(grammar.fill(wording, rng) for _ in range(10)))
+
+
+def test_written_chat_covers_each_language_and_never_teaches_a_held_out_line():
+    rows = list(written())
+    taught, held_out = (
+        {(row.before, row.text.lower()) for row in rows if row.dev == dev} for dev in (False, True)
+    )
+    assert {row.language for row in rows if row.dev} == set(COVERED)
+    assert not taught & held_out

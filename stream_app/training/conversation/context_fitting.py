@@ -17,7 +17,7 @@ from stream_app.inference.conversation.encoding import (
     senders,
     words_of,
 )
-from stream_app.inference.conversation.layout import EXPERTS
+from stream_app.inference.conversation.layout import EXPERTS, HEADS
 from stream_app.training.conversation.fitting import platt
 from stream_app.training.conversation.model import Model
 from stream_app.training.loop import Loop, fingerprint
@@ -54,7 +54,7 @@ class Conversations:
             padding = [NOBODY] * (count - len(earlier))
             lines.append([rows.setdefault(text, len(rows)) for text in texts] + padding)
             tokens.append(senders(utterance.event, earlier) + padding)
-        self.logits = model.read([words_of(text) for text in rows])
+        self.logits = model.read([words_of(text) for text in rows])[:, : len(HEADS)]
         self.lines = torch.tensor(lines, device=device)
         self.senders = torch.tensor(tokens, device=device)
         self.toxic = torch.tensor([float(bool(each.toxic)) for each in judged], device=device)

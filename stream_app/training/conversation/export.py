@@ -1,7 +1,5 @@
 """From a trained model to a bundle."""
 
-import io
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,10 +10,11 @@ from safetensors.torch import save
 from stream_app.inference.bundle import Bundle, write_bundle
 from stream_app.inference.conversation import layout
 from stream_app.training.conversation.model import Model
+from stream_app.training.graphs import graph_of
 
 
-def export(model: Model, path: Path, carried: Mapping[str, Path], **fields: Any) -> Bundle:
-    """Write the bundle, with `carried` files of another. `fields` complete its manifest."""
+def export(model: Model, path: Path, carried: Mapping[str, bytes | Path], **fields: Any) -> Bundle:
+    """Write the bundle, with `carried` files besides. `fields` complete its manifest."""
     model.cpu().eval()
     shape, networks = model.shape, model.networks
     words = torch.zeros(2, 3, shape.word_width)
@@ -27,8 +26,8 @@ def export(model: Model, path: Path, carried: Mapping[str, Path], **fields: Any)
         **carried,
         layout.VOCABULARY: "\n".join(model.vocabulary).encode(),
         layout.WEIGHTS: save({**networks.state_dict(), **tables}),
-        layout.LINES_GRAPH: _graph(networks.lines, lines, ["words", "present"]),
-        layout.CONTEXT_GRAPH: _graph(networks.context, context, ["earlier", "senders"]),
+        layout.LINES_GRAPH: graph_of(networks.lines, lines, ["words", "present"]),
+        layout.CONTEXT_GRAPH: graph_of(networks.context, context, ["earlier", "senders"]),
     }
     return write_bundle(
         path,
@@ -38,25 +37,3 @@ def export(model: Model, path: Path, carried: Mapping[str, Path], **fields: Any)
         settings=shape.model_dump(),
         **fields,
     )
-
-
-def _graph(
-    network: torch.nn.Module, inputs: dict[str, torch.Tensor], sequences: list[str]
-) -> bytes:
-    """Every input has a row for each line. The rows of `sequences` have any length."""
-    axes = {name: {0: "lines"} for name in (*inputs, "output")}
-    axes |= {name: {0: "lines", 1: "length"} for name in sequences}
-    graph = io.BytesIO()
-    with warnings.catch_warnings():
-        # The tracer warns of its own age, and of sizes that are in fact constant.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            network,
-            tuple(inputs.values()),
-            graph,  # type: ignore[arg-type]
-            input_names=list(inputs),
-            output_names=["output"],
-            dynamic_axes=axes,
-            dynamo=False,
-        )
-    return graph.getvalue()

@@ -1,6 +1,7 @@
 """The `finetune` method: adapts a `conversation` model to a studio's labelled log."""
 
 import random
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,9 +14,9 @@ from stream_app.chatlogs.labelled import Example as LoggedLine
 from stream_app.chatlogs.labelled import read_labelled
 from stream_app.contract.errors import UserError
 from stream_app.evaluation.metrics import Curve
-from stream_app.inference.bundle import Bundle, load_bundle
+from stream_app.inference.bundle import Bundle, extend_bundle, load_bundle
 from stream_app.inference.conversation.encoding import words_of
-from stream_app.inference.conversation.layout import ABUSE, ASSESSED, EXPERTS, FAMILY, HEADS
+from stream_app.inference.conversation.layout import ABUSE, ASSESSED, EXPERTS, FAMILY, SEVERE
 from stream_app.inference.scorers import load_scorer
 from stream_app.training.conversation.context_fitting import (
     ContextFitting,
@@ -23,17 +24,18 @@ from stream_app.training.conversation.context_fitting import (
     calibrate_toxicity,
     fit_context,
 )
-from stream_app.training.conversation.examples import Example
 from stream_app.training.conversation.export import export
 from stream_app.training.conversation.fitting import LineFitting, fit_lines
-from stream_app.training.conversation.grammar import WRITTEN, Grammar
 from stream_app.training.conversation.model import Model
+from stream_app.training.examples.example import Example
+from stream_app.training.examples.grammar import Grammar
 from stream_app.training.experiments.tables import publish
 from stream_app.training.logs import refuse_bad_rows
 from stream_app.training.recipes import Run, Settings
 
 # Fewer lines of a class than this can neither teach it nor show that it was learned.
 _FEWEST = 10
+_GRAVE = (*SEVERE, "self_harm")
 
 
 class Recipe(Settings, frozen=True):
@@ -43,6 +45,8 @@ class Recipe(Settings, frozen=True):
     held_out: float = Field(gt=0, le=0.5)
     # Written examples for each line of the log. They keep what the log never shows.
     rehearsal: NonNegativeFloat
+    # Write the model even if it ranks the held-out lines worse than the starting one.
+    keep_worse: bool = False
     lines: LineFitting
     context: ContextFitting
 
@@ -74,17 +78,33 @@ def train(recipe: Recipe, run: Run) -> None:
 
     toxic = np.array([line.toxic for line in held_out])
     threshold = _best_threshold(Curve(toxicity, toxic))
-    bundle = export(
-        model,
-        run.out,
-        start.files("tagger."),
-        name=recipe.name,
-        thresholds={"toxicity": threshold},
-        scripts=start.manifest.scripts,
-        training={"method": "finetune", "from": start.version, "recipe": recipe.model_dump()},
-    )
-    header = [f"on {len(held_out):,} held-out lines", "AUC", "average precision"]
-    publish(run.work / "gain.md", header, [_measured(each, held_out) for each in (start, bundle)])
+    # The encoder has not learned what this studio calls an insult, so it keeps the grave ones.
+    shares = {name: each for name, each in model.shape.encoder_shares.items() if name in _GRAVE}
+    model.shape = model.shape.model_copy(update={"encoder_shares": shares})
+    with tempfile.TemporaryDirectory(dir=run.work) as scratch:
+        bundle = export(
+            model,
+            Path(scratch, "model"),
+            start.files(),
+            name=recipe.name,
+            thresholds={"toxicity": threshold},
+            scripts=start.manifest.scripts,
+            languages=start.manifest.languages,
+            training={"method": "finetune", "from": start.version, "recipe": recipe.model_dump()},
+        )
+        before, after = (_measured(each, held_out) for each in (start, bundle))
+        header = [f"on {len(held_out):,} held-out lines", "AUC", "average precision"]
+        rows = [
+            [each.version, *(f"{figure:.3f}" for figure in figures)]
+            for each, figures in ((start, before), (bundle, after))
+        ]
+        publish(run.work / "gain.md", header, rows)
+        if sum(after) < sum(before) and not recipe.keep_worse:
+            raise UserError(
+                "The new model ranks the held-out lines worse than the starting one, so it was "
+                "not written. Add labels, or write it anyway with --set keep_worse=true."
+            )
+        extend_bundle(bundle, run.out, {})
     run.say(f"wrote {bundle.version} to {run.out}; a line is toxic from {threshold}")
 
 
@@ -121,7 +141,7 @@ def _examples(model: Model, lines: list[LoggedLine]) -> list[Example]:
     for line, words, opinion in zip(
         lines, texts, model.read(texts).sigmoid().tolist(), strict=True
     ):
-        labels = dict(zip(HEADS, opinion, strict=True))
+        labels = dict(zip(model.shape.heads, opinion, strict=True))
         labels |= dict.fromkeys(EXPERTS, float(line.toxic))
         # A line that only its context makes toxic has no category on its own.
         if line.toxic and not line.context_dependent:
@@ -133,12 +153,12 @@ def _examples(model: Model, lines: list[LoggedLine]) -> list[Example]:
 
 
 def _rehearsed(model: Model, count: int, rng: random.Random) -> list[Example]:
-    drawn = Grammar(WRITTEN, dev=False).draw(count, rng)
+    drawn = Grammar().draw(count, rng)
     texts = [words_of(text)[: model.shape.window] or ("",) for _, text in drawn]
     opinions = model.read(texts).sigmoid().tolist()
     examples = []
     for (kind, _), words, opinion in zip(drawn, texts, opinions, strict=True):
-        labels = dict(zip(HEADS, opinion, strict=True))
+        labels = dict(zip(model.shape.heads, opinion, strict=True))
         if {"insult", "taunt"}.intersection(kind.labels) or labels["profanity"] > 0.5:
             # Studios differ on these, so the log alone says how toxic they are.
             labels = {head: each for head, each in labels.items() if head not in EXPERTS}
@@ -159,8 +179,8 @@ def _best_threshold(curve: Curve) -> float:
     return round(float(curve.thresholds[best : best + 2].mean()), 4)
 
 
-def _measured(bundle: Bundle, lines: list[LoggedLine]) -> list[str]:
+def _measured(bundle: Bundle, lines: list[LoggedLine]) -> tuple[float, float]:
     scores = load_scorer(bundle).score([line.utterance for line in lines])
     toxic = np.array([line.toxic for line in lines])
     curve, once = Curve(np.array([score.toxicity for score in scores]), toxic), np.ones(len(lines))
-    return [bundle.version, f"{curve.auc(once):.3f}", f"{curve.average_precision(once):.3f}"]
+    return curve.auc(once), curve.average_precision(once)

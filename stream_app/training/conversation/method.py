@@ -1,8 +1,9 @@
-"""The `conversation` method: trains the default model from the public corpora."""
+"""The `conversation` method: trains the fast model, and bundles it with its teacher."""
 
 import random
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import Self
 
 import torch
@@ -11,8 +12,8 @@ from pydantic import NonNegativeInt, PositiveInt, model_validator
 from stream_app.contract.events import Event
 from stream_app.contract.utterances import Line, Utterance
 from stream_app.inference.bundle import MANIFEST, load_bundle
-from stream_app.inference.conversation.encoding import words_of
-from stream_app.inference.conversation.layout import GAMES, Shape
+from stream_app.inference.conversation.encoding import SELF, words_of
+from stream_app.inference.conversation.layout import ABUSE, GAMES, LANGUAGE_WEIGHTS, Shape
 from stream_app.moderation.context import line_of
 from stream_app.training.conversation.context_fitting import (
     ContextFitting,
@@ -20,104 +21,136 @@ from stream_app.training.conversation.context_fitting import (
     calibrate_toxicity,
     fit_context,
 )
-from stream_app.training.conversation.examples import Example, game_example, labelled, only
 from stream_app.training.conversation.export import export
-from stream_app.training.conversation.fitting import LineFitting, calibrate_categories, fit_lines
-from stream_app.training.conversation.grammar import WRITTEN, Grammar
-from stream_app.training.conversation.meanings import Encoder, meanings_of, vocabulary_of
-from stream_app.training.conversation.mixture import Mix, Mixture
+from stream_app.training.conversation.fitting import LineFitting, fit_lines
+from stream_app.training.conversation.language_fitting import LanguageFitting, fit_languages
 from stream_app.training.conversation.model import Model
-from stream_app.training.corpora import ChatLine, with_context
+from stream_app.training.conversation.teaching import Teaching, vocabulary_of
+from stream_app.training.corpora import CORPORA, ChatLine, with_context
+from stream_app.training.examples.dictionaries import COVERED, SCRIPTS, common_words
+from stream_app.training.examples.example import Example, categories_of, like
+from stream_app.training.examples.mixture import Mix, Mixture
+from stream_app.training.examples.sources import Sources
 from stream_app.training.recipes import Run, Settings
+from stream_app.training.teacher.teacher import Teacher
+
+_GAMES = (*GAMES, "paper_dota")
+_OPENING_WORDS = 24
 
 
 class Recipe(Settings, frozen=True):
     name: str
     seed: NonNegativeInt
     vocabulary: PositiveInt
-    encoders: list[Encoder]
+    # The commonest words of English, which are taught one by one. Other languages have a tenth.
+    dictionary_words: NonNegativeInt
     shape: Shape
     mix: Mix
     lines: LineFitting
     context: ContextFitting
+    languages: LanguageFitting
 
     @model_validator(mode="after")
     def _widths_agree(self) -> Self:
-        if sum(encoder.width for encoder in self.encoders) != self.shape.meaning_width:
-            raise ValueError("the encoders' widths should add up to shape.meaning_width")
         if self.shape.width % self.shape.attention_heads:
             raise ValueError("shape.width should be a multiple of shape.attention_heads")
         return self
 
 
 def train(recipe: Recipe, run: Run) -> None:
-    data = run.corpora()
+    data, start = run.corpora(), load_bundle(run.model)
+    teacher = Teacher.of(start)
     # The tagger is trained apart, and stays in a bundle that is rebuilt.
     tagger = load_bundle(run.out).files("tagger.") if (run.out / MANIFEST).exists() else {}
     run.say("reading the corpora")
-    mixture = Mixture(recipe.mix, data, recipe.shape.window)
-    words = vocabulary_of(mixture.words(), recipe.vocabulary)
-    meanings = meanings_of(words, recipe.encoders, run)
-
+    sources = Sources(data)
+    mixture = Mixture(recipe.mix, sources, recipe.shape.window)
     rng = random.Random(recipe.seed)
     torch.manual_seed(recipe.seed)
-    model = Model(recipe.shape, words, meanings, recipe.lines.dropout).to(run.device)
-    run.say("drawing the examples")
-    passes = [mixture.draw(rng) for _ in range(recipe.lines.passes)]
-    fit_lines(model, list(chain(*passes)), recipe.lines, recipe.seed, run)
-    calibrate_categories(model, _held_out(mixture, recipe.mix.written // 20, rng))
+    dictionary = _dictionary(recipe.dictionary_words)
+    passes = [
+        _with_openings(mixture.draw(rng)) + rng.sample(dictionary, len(dictionary) // 2)
+        for _ in range(recipe.lines.passes)
+    ]
+    languages = fit_languages(sources, [*recipe.mix.sources], recipe.languages, recipe.seed, run)
 
-    chat = _chat(mixture, recipe.mix, rng, dev=False)
-    fit_context(
-        model,
-        chat + _among(chat, passes[0], rng) + _raw(mixture, recipe.mix, rng),
-        recipe.context,
-        recipe.seed,
-        run,
-    )
-    calibrate_toxicity(model, _chat(mixture, recipe.mix, rng, dev=True))
+    teaching = Teaching(teacher, start.version, run)
+    words = vocabulary_of({each.words for each in chain(*passes)}, recipe.vocabulary)
+    meanings = teaching.meanings(words, recipe.shape.meaning_width)
+    examples = teaching.completed(list(chain(*passes)))
+    shape = recipe.shape.model_copy(update={"extra_heads": True, "encoder": teacher.encoder.shape})
+    torch.manual_seed(recipe.seed)
+    model = Model(shape, words, meanings, recipe.lines.dropout).to(run.device)
+    fit_lines(model, examples, recipe.lines, recipe.seed, run)
+
+    games = {game: CORPORA[game](data) for game in _GAMES}
+    chat = _chat(games, rng, dev=False)
+    judged = chat + _among(chat, passes[0], rng) + _raw(data, len(chat) // 12, rng)
+    fit_context(model, judged, recipe.context, recipe.seed, run)
+    calibrate_toxicity(model, _chat(games, rng, dev=True))
 
     bundle = export(
         model,
         run.out,
-        tagger,
+        {**tagger, **teaching.files, LANGUAGE_WEIGHTS: languages},
         name=recipe.name,
         thresholds={},
-        scripts=["Latin", "Cyrillic"],
-        training={"method": "conversation", "recipe": recipe.model_dump()},
+        scripts=list(SCRIPTS),
+        languages=list(COVERED),
+        training={
+            "method": "conversation",
+            "from": start.manifest.training,
+            "recipe": recipe.model_dump(),
+        },
     )
     run.say(f"wrote {bundle.version} to {run.out}")
 
 
-def _held_out(mixture: Mixture, written: int, rng: random.Random) -> list[Example]:
-    drawn = Grammar(WRITTEN, dev=True).draw(written, rng)
-    return [labelled(words_of(text), only(*kind.labels)) for kind, text in drawn] + [
-        game_example(game, line)
-        for game, lines in mixture.games.items()
-        for line in lines
-        if line.dev and line.toxic is not None
+def _dictionary(count: int) -> list[Example]:
+    """Words that the teacher labels, so that few are new to the fast model."""
+    return [
+        Example(words, like("other"), 0.5)
+        for language in COVERED
+        for word in common_words(language, count if language == "en" else count // 10)
+        if 0 < len(words := words_of(word)) < 5
     ]
 
 
-def _chat(mixture: Mixture, mix: Mix, rng: random.Random, *, dev: bool) -> list[Judged]:
+def _with_openings(examples: list[Example]) -> list[Example]:
+    """The fast model reads no context. Of a cruel reply it learns the line that was answered."""
+    taught = []
+    for each in examples:
+        if each.in_context and each.before and not categories_of(each.labels):
+            sender, answered = each.before[-1]
+            if not any(map(each.in_context.get, ABUSE)):
+                taught.append(Example(each.words, categories_of(each.in_context)))
+            elif sender != SELF and answered:
+                taught.append(Example(answered[:_OPENING_WORDS], {"opening": 1}, 4))
+        elif each.labels.get("hate"):
+            taught.append(each)  # Cheering it is hate too, but few such lines are answered.
+        else:
+            opening = {"opening": float(each.labels.get("self_harm") == 1)}
+            taught.append(each._replace(labels=each.labels | opening))
+    return taught
+
+
+def _chat(games: dict[str, list[ChatLine]], rng: random.Random, *, dev: bool) -> list[Judged]:
     judged = []
-    for game, lines in mixture.games.items():
-        if game == "dota_fesalbon":
-            continue  # Its lines were picked for their swearing, so their rate is no guide.
+    for game, lines in games.items():
         expert = game if game in GAMES else "toxicity"
         lines = [line for line in lines if line.dev == dev]
         for utterance, line in with_context(lines):
             if game == "gametox" and not dev and rng.random() < 0.3:
                 utterance = Utterance(line.event, _strangers(lines, line.event, rng))
             if line.toxic is not None:
-                judged.append(Judged(utterance, line.toxic, expert, mix.games[game]))
+                judged.append(Judged(utterance, line.toxic, expert))
     return judged
 
 
-def _raw(mixture: Mixture, mix: Mix, rng: random.Random) -> list[Judged]:
+def _raw(data: Path, count: int, rng: random.Random) -> list[Judged]:
     """Chat as it was sent, which no corpus's own conventions should be applied to."""
-    utterances = [utterance for utterance, _ in with_context(mixture.unlabelled)]
-    drawn = rng.sample(utterances, min(len(utterances), mix.unlabelled // 2))
+    utterances = [utterance for utterance, _ in with_context(CORPORA["dota_unlabelled"](data))]
+    drawn = rng.sample(utterances, min(len(utterances), count))
     return [Judged(utterance, None, "toxicity") for utterance in drawn]
 
 

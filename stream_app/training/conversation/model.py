@@ -13,7 +13,7 @@ from torch.nn import functional
 from stream_app.inference.batching import by_length
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.conversation.encoding import Words, WordTables, spelling_rows, windows
-from stream_app.inference.conversation.layout import HEADS, LINEAR_WIDTH, WEIGHTS, Shape
+from stream_app.inference.conversation.layout import LINEAR_WIDTH, WEIGHTS, Shape
 from stream_app.inference.conversation.network import Networks
 
 _MOMENT_FLOORS = (2e-6, 1.5e-4)
@@ -65,13 +65,15 @@ class Model(nn.Module):
 
     @torch.no_grad()
     def read(self, lines: Sequence[Words]) -> Tensor:
-        """The logits of lines of any length, as the scorer computes them."""
+        """The logits of lines of any length, as the scorer has them before any second opinion."""
         parts = [
             (row, window)
             for row, words in enumerate(lines)
             for window in windows(words or ("",), self.shape.window)
         ]
-        logits = torch.full((len(lines), len(HEADS)), -torch.inf, device=self.meanings.device)
+        logits = torch.full(
+            (len(lines), len(self.shape.heads)), -torch.inf, device=self.meanings.device
+        )
         for batch in by_length([len(window) for _, window in parts], 2048):
             rows = self._tensor([parts[index][0] for index in batch])[:, None]
             found = self.networks.lines(*self([parts[index][1] for index in batch]))

@@ -13,6 +13,15 @@ from stream_app.training.loop import mixed_precision
 from stream_app.training.recipes import Run
 
 
+def load_pretrained(name: str, model_class: Any) -> tuple[Any, Any]:
+    """The tokenizer and the model of a Hugging Face name or a folder."""
+    quieten()
+    try:
+        return AutoTokenizer.from_pretrained(name), model_class.from_pretrained(name)
+    except (OSError, ValueError) as error:
+        raise UserError(f"Cannot load {name}: {str(error).splitlines()[0]}") from None
+
+
 @torch.no_grad()
 def outputs(
     name: str,
@@ -22,11 +31,7 @@ def outputs(
     run: Run,
 ) -> torch.Tensor:
     """A row for each text. `pick` takes a batch's output and attention mask, and gives its rows."""
-    quieten()
-    try:
-        tokenizer, model = AutoTokenizer.from_pretrained(name), model_class.from_pretrained(name)
-    except (OSError, ValueError) as error:
-        raise UserError(f"Cannot load {name}: {str(error).splitlines()[0]}") from None
+    tokenizer, model = load_pretrained(name, model_class)
     model.to(run.device).eval()
     ids = tokenizer(texts, truncation=True)["input_ids"]
     batches = by_length([len(each) for each in ids], 2048)

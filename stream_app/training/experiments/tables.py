@@ -3,6 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean, stdev
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_app.evaluation.metrics import Curve
 
 
 def spread(values: Sequence[float], form: str = ".2f") -> str:
@@ -18,3 +24,12 @@ def publish(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]]) ->
     table = "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in lines)
     path.write_text(table, "utf-8")
     print(table, end="")
+
+
+def ranking(scores: NDArray[Any], toxic: NDArray[Any]) -> str:
+    curve, once = Curve(scores, toxic), np.ones(len(toxic))
+    return f"{curve.auc(once):.3f} / {curve.average_precision(once):.3f}"
+
+
+def percent(flags: NDArray[Any] | list[bool], digits: int = 1) -> str:
+    return f"{np.mean(flags):.{digits}%}" if len(flags) else ""

@@ -3,14 +3,11 @@
 import random
 import re
 import tomllib
-from pathlib import Path
 from typing import NamedTuple
-from zlib import crc32
 
-from stream_app.training.recipes import RECIPES
+from stream_app.inference.bundle import MODELS
 
-WRITTEN = RECIPES / "written"
-_DEV_SHARE = 0.1
+GRAMMARS = MODELS / "grammars"
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _SLOT = re.compile(r"\{(\w+)\}")
 
@@ -26,19 +23,16 @@ class Kind(NamedTuple):
 class Grammar:
     """`{slot}` is one of a slot's values, and `(a|b|)` one of its choices."""
 
-    def __init__(self, folder: Path, *, dev: bool) -> None:
-        """Holds either the wordings that are held out of training, or the others."""
+    def __init__(self) -> None:
         self.slots: dict[str, list[str]] = {}
         self.kinds: list[Kind] = []
-        for path in sorted(folder.glob("*.toml")):
+        for path in sorted(GRAMMARS.glob("*.toml")):
             tables = tomllib.loads(path.read_text("utf-8"))
             for name, values in tables.get("slots", {}).items():
                 self.slots[name] = _alternatives(values.replace("\n", ""))
             for name, kind in tables.get("kinds", {}).items():
                 wordings = kind["wordings"].strip().splitlines()
-                held_out = _held_out(wordings)
-                if wordings := [each for each in wordings if (each in held_out) == dev]:
-                    self.kinds.append(Kind(name, kind["labels"], kind["share"], wordings))
+                self.kinds.append(Kind(name, kind["labels"], kind["share"], wordings))
 
     def draw(self, count: int, rng: random.Random) -> list[tuple[Kind, str]]:
         kinds = rng.choices(self.kinds, [kind.share for kind in self.kinds], k=count)
@@ -49,13 +43,6 @@ class Grammar:
             wording = _CHOICE.sub(lambda found: rng.choice(found[1].split("|")), wording)
             wording = _SLOT.sub(lambda found: rng.choice(self.slots[found[1]]), wording)
         return " ".join(wording.split())
-
-
-def _held_out(wordings: list[str]) -> list[str]:
-    """Only sentences are held out. A bare slot or choice is a list of words that must be taught."""
-    sentences = [each for each in wordings if " " in _CHOICE.sub("", each)]
-    sentences.sort(key=lambda each: crc32(each.encode()))
-    return sentences[: round(len(sentences) * _DEV_SHARE)]
 
 
 def _alternatives(values: str) -> list[str]:

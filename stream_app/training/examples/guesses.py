@@ -1,24 +1,11 @@
-"""A line with what is known of it. A head that has no label for a line learns nothing from it."""
+"""The categories of an English or Russian line, guessed from its words and its corpus's label."""
 
 import re
-from typing import NamedTuple
 
-from stream_app.inference.conversation.encoding import Words, words_of
-from stream_app.inference.conversation.layout import ABUSE, ASSESSED, GAMES, LIKENESSES
+from stream_app.inference.conversation.encoding import Words
+from stream_app.inference.conversation.layout import ASSESSED
 from stream_app.text.lexicon import NAME_CALLING, category_of
-from stream_app.training.corpora import ChatLine
-
-Labels = dict[str, float]
-
-# Taunts and mere swearing, which these corpora call toxic and the others do not.
-_DISPUTED = {("conda", "I"), ("gametox", "2"), ("dota_fesalbon", "1")}
-_GRAVE = ("hate", "threat", "self_harm_incitement", "sexual", "self_harm")
-
-
-class Example(NamedTuple):
-    words: Words
-    labels: Labels
-    weight: float = 1
+from stream_app.training.examples.example import Labels
 
 
 def _phrases(pattern: str) -> re.Pattern[str]:
@@ -60,64 +47,36 @@ _IDENTITY = _phrases(
 )
 
 
-def labelled(words: Words, labels: Labels, weight: float = 1) -> Example:
-    """An example, with `profanity` from its words where they settle it."""
+def swearing(words: Words) -> Labels:
+    """`profanity`, where the words settle it."""
     text, kinds = " ".join(words), set(map(category_of, words))
     if "profanity" in kinds or _SWEARING.search(text):
-        labels = {"profanity": 1, **labels}
-    elif kinds <= {None} and not _MILD_SWEARING.search(text):
-        labels = {"profanity": 0, **labels}
-    return Example(words, labels, weight)
+        return {"profanity": 1}
+    return {"profanity": 0} if kinds <= {None} and not _MILD_SWEARING.search(text) else {}
 
 
-def only(*categories: str) -> Labels:
-    """The labels of a line that has these categories and no other, but perhaps profanity."""
-    labels = {name: float(name in categories) for name in ASSESSED if name != "profanity"}
-    if set(categories) & set(ABUSE):
-        # Whether a threat is an insult too is left open.
-        labels = {name: each for name, each in labels.items() if each or name != "insult"}
-        labels["toxicity"] = 1
-    elif "taunt" not in categories:
-        labels["toxicity"] = 0
+def is_plain(words: Words) -> bool:
+    return NAME_CALLING.isdisjoint(words) and not any(map(category_of, words))
+
+
+def when_clean(words: Words) -> Labels:
+    return swearing(words) | _categories(words, toxic=False)
+
+
+def when_toxic(words: Words) -> Labels:
+    labels = swearing(words) | _categories(words, toxic=True)
+    if labels.get("profanity") == 0 and not labels.get("insult"):
+        del labels["profanity"]  # Perhaps a spelling that no list has.
     return labels
 
 
-def like(source: str) -> Labels:
-    return {head: float(head == f"like_{source}") for head in LIKENESSES}
-
-
-def game_example(game: str, line: ChatLine) -> Example:
-    words = words_of(line.event.text)
-    labels = guessed_categories(words, toxic=bool(line.toxic))
-    labels |= like(game if game in GAMES else "other") | {"piece": 0}
-    if game in GAMES:
-        labels[game] = float(bool(line.toxic))
-    if (game, line.label) not in _DISPUTED:
-        labels["toxicity"] = float(bool(line.toxic))
-    elif game == "gametox":
-        labels.setdefault("insult", 0)
-    if game == "lol" and not line.toxic and "ez" in words and len(words) > 2:
-        labels["taunt"] = 0  # There it is short for a champion.
-    example = labelled(words, labels)
-    if line.toxic and example.labels.get("profanity") == 0 and not labels.get("insult"):
-        del example.labels["profanity"]  # Perhaps a spelling that no list has.
-    return example
-
-
-def unlabelled_example(words: Words) -> Example:
-    """Grave offences are rare enough that a line with no cue of one can count as having none."""
-    guessed = guessed_categories(words, toxic=True)
-    return Example(words, {name: 0 for name in _GRAVE if guessed.get(name) == 0})
-
-
-def guessed_categories(words: Words, *, toxic: bool) -> Labels:
+def _categories(words: Words, *, toxic: bool) -> Labels:
     text, kinds = " ".join(words), set(map(category_of, words))
     abusive = "insult" in kinds or _CURSE.search(text)
     names = not NAME_CALLING.isdisjoint(words)
     taunt = _TAUNT.search(text)
     swears = "profanity" in kinds or _MILD_SWEARING.search(text)
-    labels: dict[str, float | None] = dict.fromkeys(only(), 0)
-    del labels["toxicity"]
+    labels: dict[str, float | None] = {name: 0 for name in ASSESSED if name != "profanity"}
 
     if taunt or _MAYBE_TAUNT.search(text) or (toxic and _BLAME.search(text)):
         labels["taunt"] = 1 if taunt and toxic else None

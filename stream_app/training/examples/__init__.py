@@ -1,0 +1,1 @@
+"""The labelled lines that the encoder and the fast model both learn from."""

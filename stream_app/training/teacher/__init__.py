@@ -1,0 +1,1 @@
+"""Training the multilingual encoder, which teaches the fast model."""
