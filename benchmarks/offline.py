@@ -11,8 +11,8 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from benchmarks.chat import Fields
-from stream_app.training.conversation.peers import tfidf_model
 from stream_app.training.corpora import CORPORA
+from stream_app.training.experiments.peers import tfidf_model
 
 # toxic-bert would take many minutes over the whole log, so it gets an even sample.
 _BERT_LINES = 2000

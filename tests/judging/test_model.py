@@ -4,7 +4,7 @@ import pytest
 
 from stream_app.judging import model
 from stream_app.judging.model import LinesFailedError, judge_in_slices
-from stream_app.training.conversation.probes import said
+from stream_app.training.experiments.probes import said
 
 
 async def test_slices_follow_the_model_s_speed_and_the_length_of_lines(monkeypatch):
