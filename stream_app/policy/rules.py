@@ -81,16 +81,16 @@ class Rules:
         if threshold is None and max(scores.values(), default=0) < self._lowest:
             return []
         rules = [rule for rule, least in self._thresholds if scores.get(rule.name, 0) >= least]
+        rules += [
+            rule for name, low, high, rule in self._doubts if low <= scores.get(name, 0) < high
+        ]
         if any(rule.name == "self_harm" for rule in rules):
             rules = [
                 rule
                 for rule in rules
-                if rule.name not in _MISTAKEN_FOR_SELF_HARM
-                or scores[rule.name] > scores["self_harm"]
+                if (name := rule.name.removeprefix(POSSIBLE)) not in _MISTAKEN_FOR_SELF_HARM
+                or scores[name] > scores["self_harm"]
             ]
-        rules += [
-            rule for name, low, high, rule in self._doubts if low <= scores.get(name, 0) < high
-        ]
         if threshold is not None:
             if score.toxicity < threshold:
                 rules = [rule for rule in rules if rule.name not in _MATTERS_OF_DEGREE]

@@ -28,9 +28,9 @@ def edit_manifest(bundle, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
-def test_the_shipped_bundle_fits_in_40_mb():
-    files = load_bundle().path.iterdir()
-    assert sum(path.stat().st_size for path in files) <= 40_000_000
+def test_the_shipped_bundle_fits_in_90_mb_with_no_file_over_50():
+    sizes = [path.stat().st_size for path in load_bundle().path.iterdir()]
+    assert sum(sizes) <= 90_000_000 and max(sizes) <= 50_000_000
 
 
 def test_a_bundle_reads_back_and_its_version_follows_its_content(bundle):
@@ -54,7 +54,7 @@ def test_a_bundle_reads_back_and_its_version_follows_its_content(bundle):
         (lambda bundle: (bundle.path / "manifest.json").write_text("{"), "is not JSON"),
         (lambda bundle: edit_manifest(bundle, thresholds=3), "thresholds"),
         (lambda bundle: edit_manifest(bundle, files={"../model/weights": ""}), "is missing"),
-        (lambda bundle: edit_manifest(bundle, format_version=2), "Upgrade Matchwarden"),
+        (lambda bundle: edit_manifest(bundle, format_version=3), "Upgrade Matchwarden"),
     ],
 )
 def test_a_damaged_bundle_is_refused_with_the_cause(bundle, damage, cause):

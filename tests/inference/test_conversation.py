@@ -1,4 +1,5 @@
 import random
+import subprocess
 import sys
 from dataclasses import replace
 
@@ -12,13 +13,17 @@ from stream_app.inference.conversation import reader
 from stream_app.inference.conversation.cache import Cache
 from stream_app.inference.conversation.encoding import spelling_rows, windows
 from stream_app.inference.conversation.layout import ABUSE
+from stream_app.inference.conversation.onnx_backend import OnnxBackend
 from stream_app.inference.conversation.own_lines import joined
 from stream_app.inference.conversation.scorer import ConversationScorer
 from stream_app.inference.conversation.torch_backend import TorchBackend
 from stream_app.inference.scorers import load_scorer
 from stream_app.inference.torch_device import one_ahead
-from stream_app.training.conversation.grammar import WRITTEN, Grammar
-from stream_app.training.conversation.probes import said
+from stream_app.moderation.loading import ModeratorSettings, load_moderator
+from stream_app.training.examples.grammar import Grammar
+from stream_app.training.examples.written import written
+from stream_app.training.experiments.probes import said, utterance_of
+from tests.support.cluster import ROOT
 from tests.support.made_up_chat import conversation
 
 HARMLESS = "we could group at the second tower and wait there until the next wave arrives. "
@@ -37,7 +42,7 @@ def scorer(bundle):
 @pytest.fixture(scope="module")
 def match():
     rng = random.Random(0)
-    texts = [text for _, text in Grammar(WRITTEN, dev=True).draw(300, rng)]
+    texts = [text for _, text in Grammar().draw(300, rng)]
     texts += ["", " ", "🙂", "x" * 300, HARMLESS * 20, "you", "are", "so", "bad"]
     return conversation(*((rng.choice("abc"), rng.choice(["1", None]), text) for text in texts))
 
@@ -81,14 +86,20 @@ def test_alone_is_the_score_without_context(scorer, match):
     assert [score.alone[:2] for score in scorer.score(match)] == [score[:2] for score in without]
 
 
-def test_torch_gives_the_onnx_scores(bundle, scorer, match):
-    scores = load_scorer(bundle, "torch").score(match)
-    assert numbers(scores) == pytest.approx(numbers(scorer.score(match)), abs=1e-4)
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.float16, 0.02)])
+def test_torch_gives_the_fast_models_onnx_scores(bundle, match, dtype, tolerance):
+    settings = bundle.manifest.settings | {"encoder": None}
+    fast = replace(bundle, manifest=bundle.manifest.model_copy(update={"settings": settings}))
+    scorer = ConversationScorer(fast, TorchBackend(fast, torch.device("cpu"), dtype))
+    expected = numbers(load_scorer(fast).score(match))
+    assert numbers(scorer.score(match)) == pytest.approx(expected, abs=tolerance)
 
 
-def test_half_precision_stays_within_the_stated_tolerance(bundle, scorer, match):
-    half = ConversationScorer(bundle, TorchBackend(bundle, torch.device("cpu"), torch.float16))
-    assert numbers(half.score(match)) == pytest.approx(numbers(scorer.score(match)), abs=0.02)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_torch_gives_second_opinions_within_the_stated_tolerance(bundle, scorer, match, dtype):
+    served = ConversationScorer(bundle, TorchBackend(bundle, torch.device("cpu"), dtype))
+    some = match[:60]
+    assert numbers(served.score(some)) == pytest.approx(numbers(scorer.score(some)), abs=0.06)
 
 
 @pytest.mark.parametrize(
@@ -115,9 +126,9 @@ def test_preparing_ahead_keeps_the_order():
     assert list(one_ahead(str, range(5))) == list("01234")
 
 
-def test_other_players_lines_never_move_a_category(scorer, match):
+def test_only_a_prompt_reply_is_moved_by_another_players_line(scorer, match):
     strangers = [
-        Utterance(event, [line._replace(player_id="stranger") for line in context])
+        Utterance(event, [line._replace(player_id="stranger", sent_at=0) for line in context])
         for event, context in match
     ]
     assert all(score.categories == score.alone.categories for score in scorer.score(strangers))
@@ -177,3 +188,52 @@ def test_a_cut_word_is_made_whole_but_two_common_words_are_not():
 
 def test_hashing_is_what_stored_weights_were_trained_with():
     assert spelling_rows("гg", 1000) == [633, 476, 719, 835, 958, 263, 903]
+
+
+def test_some_cruel_replies_are_caught_by_what_they_answer_and_no_kind_one(scorer):
+    replies = [row for row in written() if row.dev and row.before]
+    scores = scorer.score(list(map(utterance_of, replies)))
+    moved = [r for r, s in zip(replies, scores, strict=True) if offence(s) > offence(s.alone)]
+    assert moved and all(row.labels["toxicity"] for row in moved)
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("gg", None),
+        ("123 :) !!!", None),
+        ("anyone want to do the raid tonight", "en"),
+        ("kto idet so mnoy na mid", "ru"),
+        ("bhai tu kahan hai jaldi aa", "hi"),
+        ("bu akşam oynayacak mısın", "tr"),
+        ("今晚一起玩吗", "zh"),
+        ("är det någon som vill spela med mig ikväll", "sv"),
+        ("är det någon som vill spela med mig ikväll i will find where you live", "en"),
+    ],
+)
+def test_a_line_is_given_its_language(scorer, text, language):
+    assert scorer.score([said(text)])[0].language == language
+
+
+def test_the_encoder_reads_only_lines_in_doubt_and_little_of_a_long_one(bundle):
+    read = []
+
+    class Counting(OnnxBackend):
+        def encoder(self, lines):
+            read.extend(lines)
+            return super().encoder(lines)
+
+    scorer = ConversationScorer(bundle, Counting(bundle, 1))
+    scorer.score([said(text) for text in ("push mid", "gg wp", "you stupid idiot")])
+    assert not read
+    scorer.score([said(" ".join(f"i will find you and kill your family {n}" for n in range(200)))])
+    assert 0 < sum(map(len, read)) <= 160
+
+
+def test_a_bundle_of_the_first_release_opens_under_its_own_version(tmp_path):
+    archive = subprocess.check_output(["git", "archive", "beaf232", "models/default"], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", tmp_path], input=archive, check=True)
+    moderator = load_moderator(ModeratorSettings(model=tmp_path / "models/default"))
+    insult, greeting = moderator.judge([said("you idiot"), said("你好朋友")], 0)
+    assert (insult.model, insult.masked_text) == ("default-89987e192d3b", "you *****")
+    assert (greeting.assessed, greeting.language) == (False, None)

@@ -16,7 +16,7 @@ async def test_slices_follow_the_model_s_speed_and_the_length_of_lines(monkeypat
         slices.append(len(utterances))
         return [utterance.event.text for utterance in utterances]
 
-    texts = [*map(str, range(232)), *["x" * 10_000] * 6]
+    texts = [*map(str, range(232)), *["я" * 1250] * 6]
 
     assert await judge_in_slices(SimpleNamespace(judge=judge), list(map(said, texts)), 0) == texts
     assert slices == [128, 52, 52, 4, 2]

@@ -63,6 +63,7 @@ def verdict(player_id, message_id, toxic=False, *, text="hello", context=(), **f
         "reasons": [],
         "context_dependent": False,
         "assessed": True,
+        "language": "en",
         "judged_at": now,
         "model": "test",
         "policy": "test",

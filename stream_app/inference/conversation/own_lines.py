@@ -20,8 +20,8 @@ _NEGLIGIBLE = 0.15
 _LASTING_DOUBT = 0.05
 _TAUNT_MEMORY_MS = 2 * 60_000
 _PIECE_GAP_MS = 20_000
-# Reading a run costs as much as several lines, and most lines are plainly whole.
-_POSSIBLE_PIECE = 0.03
+# Reading a run costs as much as several lines, and many lines are plainly whole.
+_POSSIBLE_PIECE = 0.005
 _EXCUSED_WORDS = 3
 _JOINED_WORDS = 16
 # Words this common stand alone: "go" and then "ok" is no slur.

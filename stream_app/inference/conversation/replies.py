@@ -15,7 +15,8 @@ from stream_app.inference.conversation.second_opinion import SecondOpinion
 _GAP_MS = 30_000
 _LONGEST = 16
 _LIKELY = 0.5
-_SURE = 0.7
+# Any lower, and kind replies to sad news are counted too.
+_SURE = 0.9
 _ABUSE = [ALL_HEADS.index(name) for name in ABUSE]
 
 

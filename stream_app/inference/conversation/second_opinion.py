@@ -23,10 +23,8 @@ _GRAVE = [ALL_HEADS.index(name) for name in (*SEVERE, "self_harm")]
 _INSULT, _TOXICITY = map(ALL_HEADS.index, ("insult", "toxicity"))
 # The fast model's logits from which a line is in doubt.
 _GRAVE_DOUBT = -2.0
-_INSULT_DOUBT = -1.2
-_FOREIGN_DOUBT = -3.0
-# From here a line that holds a listed insult is plainly one.
-_PLAIN_INSULT = 2.0
+_INSULT_DOUBT = -0.9
+_FOREIGN_DOUBT = -2.5
 # The languages in which the fast model has read real game chat.
 _FAMILIAR = (None, "en", "ru")
 
@@ -35,6 +33,7 @@ class SecondOpinion:
     def __init__(self, bundle: Bundle, shape: Shape, backend: Backend) -> None:
         self._tokenizer = Tokenizer.from_file(str(bundle.file(ENCODER_TOKENIZER)))
         self._backend = backend
+        self._room = min(_TOKENS, shape.encoder.places if shape.encoder else 0)
         self._shares = np.array([shape.encoder_shares.get(h, 0) for h in ALL_HEADS], np.float32)
         self._foreign = set(bundle.manifest.languages).difference(_FAMILIAR)
 
@@ -47,7 +46,7 @@ class SecondOpinion:
         foreign = np.array([language in self._foreign for language in languages])[owners]
         doubts = self._doubts(windows, foreign, logits)
         rows = np.flatnonzero(doubts > 0)
-        rooms = [_TOKENS] * len(lines)
+        rooms = [self._room] * len(lines)
         chosen = {}
         for row in rows[np.argsort(-doubts[rows], kind="stable")].tolist():
             if rooms[owners[row]] > 0:
@@ -61,7 +60,9 @@ class SecondOpinion:
 
     def after(self, replies: Sequence[tuple[Turn, Words]]) -> Floats:
         """The encoder's logits of each reply, read after the line that it answers."""
-        tokens = [tokens_of(self._tokenizer, words, [turn])[:_TOKENS] for turn, words in replies]
+        tokens = [
+            tokens_of(self._tokenizer, words, [turn])[: self._room] for turn, words in replies
+        ]
         return self._backend.encoder(tokens)
 
     def _doubts(self, windows: list[Words], foreign: np.ndarray, logits: Floats) -> Floats:
@@ -70,8 +71,9 @@ class SecondOpinion:
         if not self._shares[_INSULT]:
             return doubts
         insults = logits[:, _INSULT] - _INSULT_DOUBT
-        for row in np.flatnonzero(logits[:, _INSULT] >= _PLAIN_INSULT).tolist():
-            if "insult" in map(category_of, windows[row]):
+        for row in np.flatnonzero(insults > 0).tolist():
+            # These lines are many, and the encoder seldom changes their verdict.
+            if any(map(category_of, windows[row])):
                 insults[row] = 0
         others = (logits[:, _TOXICITY] - _FOREIGN_DOUBT) * foreign
         np.maximum(doubts, np.maximum(insults, others), out=doubts)
