@@ -13,12 +13,14 @@ from stream_app.policy.masks import needs_opinion
 from stream_app.policy.rules import POSSIBLE, Policy, Rule
 from stream_app.text.coverage import UNKNOWN_SCRIPT, Coverage
 from stream_app.text.glossary import Glossary
+from stream_app.text.innocent import innocent_spans
 from stream_app.text.lexicon import category_of
 from stream_app.text.normalising import words
 from stream_app.text.terms import Span
 
-# Takes an excused word's place, so that the model still reads a whole sentence.
-_NEUTRAL = "player"
+# These take the place of an allowed term and of an innocent name, so that the model still reads a
+# whole sentence.
+_FOR_A_TERM, _FOR_A_NAME = "player", "item"
 # In bytes. A shorter slur is an everyday word of some other language: Danish "fag" is a subject.
 _PLAIN_SLUR = 5
 _LEXICON_LANGUAGES = ("en", "ru")
@@ -39,7 +41,14 @@ class Moderator:
     def judge(self, utterances: Sequence[Utterance], judged_at: int) -> list[Verdict]:
         """One verdict each, in order. A verdict never depends on what it is batched with."""
         verdicts, findings = [], []
-        for utterance, score in zip(utterances, self._score(utterances), strict=True):
+        innocent = [_covered(innocent_spans(utterance.event.text)) for utterance in utterances]
+        read = [
+            _without(utterance, places, _FOR_A_NAME) if places else utterance
+            for utterance, places in zip(utterances, innocent, strict=True)
+        ]
+        for utterance, excused, scored, score in zip(
+            utterances, innocent, read, self._score(read), strict=True
+        ):
             event = utterance.event
             verdict = self._allowed(utterance, score, judged_at)
             verdicts.append(verdict)
@@ -57,7 +66,7 @@ class Moderator:
                     set_off.append(replace(rules.unassessed, name=gap))
             if set_off or denied:
                 findings.append(
-                    Finding(verdict, utterance, rules, set_off, denied, utterance, score)
+                    Finding(verdict, utterance, rules, set_off, denied, scored, score, excused)
                 )
         # Each pass asks the model once for the whole batch.
         self._excuse_allowed_terms(findings)
@@ -122,7 +131,7 @@ class Moderator:
                 continue
             allowed = _covered(terms.find(event.text, finding.score.language))
             finding.denied = [each for each in finding.denied if not allowed >= _covered([each])]
-            finding.excused = allowed
+            finding.excused |= allowed
             context = [
                 line._replace(text=_neutral(line.text, _covered(spans)))
                 if (spans := terms.find(line.text))
@@ -176,15 +185,15 @@ class Moderator:
             finding.verdict.context_dependent = not any(rule.toxic for rule in set_off)
 
 
-def _without(utterance: Utterance, places: set[int]) -> Utterance:
+def _without(utterance: Utterance, places: set[int], word: str = _FOR_A_TERM) -> Utterance:
     event, context = utterance
-    return Utterance(replace(event, text=_neutral(event.text, places)), context)
+    return Utterance(replace(event, text=_neutral(event.text, places, word)), context)
 
 
-def _neutral(text: str, places: set[int]) -> str:
+def _neutral(text: str, places: set[int], word: str = _FOR_A_TERM) -> str:
     runs = groupby(enumerate(text), key=lambda each: each[0] in places)
     return "".join(
-        f" {_NEUTRAL} " if excused else "".join(character for _, character in run)
+        f" {word} " if excused else "".join(character for _, character in run)
         for excused, run in runs
     )
 

@@ -23,8 +23,8 @@ class Finding:
     # What the decision rests on: the utterance without what is excused, and its score.
     scored: Utterance
     score: Score
-    # The code points of its allowed terms.
-    excused: set[int] = field(default_factory=set)
+    # The code points of its innocent words and allowed terms.
+    excused: set[int]
     # The words that may be masked, and the category of those that the glossary lists.
     line: list[Word] = field(default_factory=list)
     listed: dict[str, str] = field(default_factory=dict)

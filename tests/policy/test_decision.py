@@ -310,6 +310,11 @@ def test_a_score_that_is_not_a_number_never_allows_a_line(judge, broken):
         judge("hi", scorer=PhraseScorer({"hi": {"toxicity": 0.0, broken: float("nan")}}))
 
 
+def test_a_name_that_holds_an_insult_is_excused(judge):
+    assert judge("get the noob tube").action == "allow"
+    assert judge("get the noob tube, noob").masked_text == "get the noob tube, ****"
+
+
 def test_a_word_that_only_the_model_takes_for_swearing_is_delivered(judge):
     scorer = PhraseScorer(PHRASES | {"cunt": {"profanity": 0.99}})
     assert judge("scunthorpe", scorer=scorer).action == "allow"

@@ -18,7 +18,8 @@ from stream_app.contract.errors import UserError
 from stream_app.garbage import collect_rarely
 from stream_app.moderation.loading import ModeratorSettings, load_moderator
 
-_BATCH_A_JOB = 1024
+# The encoder runs once for each length of line in a batch, so a larger one costs less a line.
+_BATCH_A_JOB = 4096
 _MOST_JOBS = 4
 
 

@@ -76,7 +76,12 @@ def pieces_of(
         later = line.sent_at
     if len(run) == 1 or not words:
         return None
-    return Pieces(joined(run[:-1], vocabulary), joined(run, vocabulary))
+    before = joined(run[:-1], vocabulary)
+    ends_sentence = len(words) <= _EXCUSED_WORDS and _LINKS & set(before[-2:])
+    # A line that is an offence by itself can only be excused, as the end of a sentence.
+    if readings[event.text].offence >= _LIKELY and not ends_sentence:
+        return None
+    return Pieces(before, joined(run, vocabulary))
 
 
 def in_pieces(judged: Reading, before: Reading, whole: Reading) -> dict[str, float]:
@@ -84,9 +89,7 @@ def in_pieces(judged: Reading, before: Reading, whole: Reading) -> dict[str, flo
     alone, together = judged.score.categories, whole.score.categories
     if judged.offence >= _LIKELY:
         # "i am so" and then "stupid" insults nobody. Nothing graver is ever excused.
-        ends_sentence = len(judged.words) <= _EXCUSED_WORDS and _LINKS & set(before.words[-2:])
-        excused = ends_sentence and whole.offence < _NEGLIGIBLE
-        return {"insult": together["insult"]} if excused else {}
+        return {"insult": together["insult"]} if whole.offence < _NEGLIGIBLE else {}
     # The last piece is charged as far as it removed the doubt about the run.
     share = (_offence(whole) - _offence(before)) / (1 - _offence(before) + _LASTING_DOUBT)
     if share < _NEGLIGIBLE:

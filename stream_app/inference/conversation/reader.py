@@ -32,7 +32,7 @@ from stream_app.inference.conversation.layout import (
 )
 from stream_app.inference.conversation.second_opinion import SecondOpinion
 
-# Entries and total length of a generation, for each cache. Together they hold about 90 MB.
+# Entries and total length of a generation, for each cache. Together they hold about 100 MB.
 _TEXTS = 35_000, 1_000_000
 _LINES = 15_000, 100_000
 _WORDS = 10_000, 200_000
@@ -73,6 +73,7 @@ class Reader:
         self._languages = Languages(bundle) if LANGUAGE_WEIGHTS in bundle.manifest.files else None
         self._texts: Cache[str, Reading] = Cache(*_TEXTS)
         self._lines: Cache[Words, Reading] = Cache(*_LINES)
+        self._glances: Cache[Words, Reading] = Cache(*_LINES)
         self._vectors: Cache[str, bytes] = Cache(*_WORDS)
 
     def texts(self, texts: Iterable[str]) -> Mapping[str, Reading]:
@@ -84,14 +85,20 @@ class Reader:
 
     def lines(self, lines: Iterable[Words]) -> Mapping[Words, Reading]:
         if new := self._lines.missing(lines):
-            self._lines.add(new, self._read(new))
+            self._lines.add(new, self._read(new, whole=True))
         return self._lines.current
 
-    def _read(self, new: list[Words]) -> Iterable[Reading]:
+    def glances(self, lines: Iterable[Words]) -> Mapping[Words, Reading]:
+        """Readings by the fast model alone, with no language."""
+        if new := self._glances.missing(lines):
+            self._glances.add(new, self._read(new, whole=False))
+        return self._glances.current
+
+    def _read(self, new: list[Words], *, whole: bool) -> Iterable[Reading]:
         languages: list[str | None] = [None] * len(new)
-        if self._languages:
+        if whole and self._languages:
             languages = self._languages.of(new)
-        logits = self._logits(new, languages)
+        logits = self._logits(new, languages, self.second_opinion if whole else None)
         openings = probabilities(logits[:, _OPENING:]).max(1, initial=0).tolist()
         logits = np.ascontiguousarray(logits[:, : len(HEADS)])
         no_context = np.zeros_like(logits[:, None]), np.full((len(new), 1), NOBODY, np.int64)
@@ -105,7 +112,9 @@ class Reader:
         offences = categories[:, _ABUSE].max(1).tolist()
         return map(Reading, new, as_bytes(logits), scores, offences, taunting, pieces, openings)
 
-    def _logits(self, lines: list[Words], languages: list[str | None]) -> Floats:
+    def _logits(
+        self, lines: list[Words], languages: list[str | None], opinion: SecondOpinion | None
+    ) -> Floats:
         """Of a line's windows, the highest logit of each head."""
         parts = [windows(words or ("",), self._shape.window) for words in lines]
         unique = list(set(chain.from_iterable(parts)))
@@ -114,8 +123,8 @@ class Reader:
         logits = np.concatenate(self._backend.lines(self._encode, batches))
         rows = {window: row for row, window in enumerate(chain.from_iterable(batches))}
         logits = logits[[rows[window] for window in chain.from_iterable(parts)]]
-        if self.second_opinion:
-            self.second_opinion.revise(parts, languages, logits)
+        if opinion:
+            opinion.revise(parts, languages, logits)
         if len(logits) == len(lines):
             return logits
         counts = np.array([len(each) for each in parts])

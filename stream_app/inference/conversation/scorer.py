@@ -77,6 +77,13 @@ class ConversationScorer:
             taunt = repeated_taunt(event, lines, by_text)
             if taunt and taunt > by_text[event.text].score.categories["taunt"]:
                 yield index, {"taunt": taunt}
+        # Most runs change nothing, and a glance shows that without the encoder.
+        glances = self._reader.glances(chain.from_iterable(runs.values()))
+        runs = {
+            index: run
+            for index, run in runs.items()
+            if in_pieces(by_text[events[index].text], glances[run.before], glances[run.whole])
+        }
         by_words = self._reader.lines(chain.from_iterable(runs.values()))
         for index, (before, whole) in runs.items():
             if changed := in_pieces(by_text[events[index].text], by_words[before], by_words[whole]):
