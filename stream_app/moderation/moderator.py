@@ -164,8 +164,7 @@ class Moderator:
                     finding.line, finding.listed = self.glossary.grouped(line, language)
                 # A model without categories cannot tell an offensive word from a telling one.
                 for word in finding.line if finding.score.categories else ():
-                    known = word.text in questions or word.text in finding.listed
-                    if not known and needs_opinion(word.text):
+                    if word.text not in questions and needs_opinion(word.text):
                         alone = replace(event, text=word.text)
                         questions[word.text] = Utterance(alone, ())
         return dict(zip(questions, self._score(list(questions.values())), strict=True))
