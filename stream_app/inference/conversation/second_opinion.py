@@ -1,7 +1,7 @@
 """The encoder's opinion of the few lines that the fast model may be wrong about.
 
 Two unlike models rarely make the same mistake, so the mean of their logits raises far fewer false
-alarms than either. The encoder costs about thirty times as much, so most lines never reach it.
+alarms than either. The encoder costs about twenty times as much, so most lines never reach it.
 """
 
 from collections.abc import Sequence
