@@ -26,6 +26,8 @@ PHRASE = re.compile(r"[a-z]++(?: [a-z]++)*+")
 
 
 def upright(found: re.Match[str]) -> str:
+    if not _HAS_TURNED.search(found[0]):
+        return found[0]
     words = found[0].split(" ")
     turned = [
         at
@@ -33,7 +35,7 @@ def upright(found: re.Match[str]) -> str:
         if (len(word) > 1 and _HAS_TURNED.search(word) and any(map(str.isalpha, word)))
         or (len(word) > 2 and is_known(_turned(word)) and not is_known(word.lower()))
     ]
-    if not turned or not _HAS_TURNED.search(found[0]):
+    if not turned:
         return found[0]
     first, last = turned[0], turned[-1] + 1
     middle = _turned(" ".join(words[first:last]))
@@ -42,7 +44,7 @@ def upright(found: re.Match[str]) -> str:
 
 
 def forwards(found: re.Match[str]) -> str:
-    """The whole phrase reversed, or only its reversed words, whichever makes more known words."""
+    """The whole phrase reversed, or only its reversed words if others already read forwards."""
     if not BACKWARDS.search(found[0]):
         return found[0]
     each = " ".join(

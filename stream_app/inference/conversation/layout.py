@@ -17,6 +17,7 @@ ENCODER_GRAPH = "encoder.onnx"
 # The categories under which a line counts against its sender whatever came before it.
 SEVERE = ("hate", "threat", "self_harm_incitement", "sexual")
 ABUSE = ("insult", *SEVERE)
+GRAVE = (*SEVERE, "self_harm")
 ASSESSED = (*CATEGORIES, "self_harm")
 # The corpora disagree on lines such as "ez" and "wtf", so each large one has its own head.
 GAMES = ("conda", "lol", "gametox")

@@ -13,13 +13,13 @@ from tokenizers import Tokenizer
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.conversation.backend import Backend
 from stream_app.inference.conversation.encoding import Floats, Turn, Words
-from stream_app.inference.conversation.layout import ALL_HEADS, ENCODER_TOKENIZER, SEVERE, Shape
+from stream_app.inference.conversation.layout import ALL_HEADS, ENCODER_TOKENIZER, GRAVE, Shape
 from stream_app.inference.conversation.tokens import tokens_of
 from stream_app.text.lexicon import category_of
 
 # The most tokens that are read of one line, which bounds what a long one can cost.
 _TOKENS = 160
-_GRAVE = [ALL_HEADS.index(name) for name in (*SEVERE, "self_harm")]
+_GRAVE = [ALL_HEADS.index(name) for name in GRAVE]
 _INSULT, _TOXICITY = map(ALL_HEADS.index, ("insult", "toxicity"))
 # The fast model's logits from which a line is in doubt.
 _GRAVE_DOUBT = -2.0

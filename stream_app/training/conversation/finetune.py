@@ -16,7 +16,7 @@ from stream_app.contract.errors import UserError
 from stream_app.evaluation.metrics import Curve
 from stream_app.inference.bundle import Bundle, extend_bundle, load_bundle
 from stream_app.inference.conversation.encoding import words_of
-from stream_app.inference.conversation.layout import ABUSE, ASSESSED, EXPERTS, FAMILY, SEVERE
+from stream_app.inference.conversation.layout import ABUSE, ASSESSED, EXPERTS, FAMILY, GRAVE
 from stream_app.inference.scorers import load_scorer
 from stream_app.training.conversation.context_fitting import (
     ContextFitting,
@@ -35,7 +35,6 @@ from stream_app.training.recipes import Run, Settings
 
 # Fewer lines of a class than this can neither teach it nor show that it was learned.
 _FEWEST = 10
-_GRAVE = (*SEVERE, "self_harm")
 
 
 class Recipe(Settings, frozen=True):
@@ -79,7 +78,7 @@ def train(recipe: Recipe, run: Run) -> None:
     toxic = np.array([line.toxic for line in held_out])
     threshold = _best_threshold(Curve(toxicity, toxic))
     # The encoder has not learned what this studio calls an insult, so it keeps the grave ones.
-    shares = {name: each for name, each in model.shape.encoder_shares.items() if name in _GRAVE}
+    shares = {name: each for name, each in model.shape.encoder_shares.items() if name in GRAVE}
     model.shape = model.shape.model_copy(update={"encoder_shares": shares})
     with tempfile.TemporaryDirectory(dir=run.work) as scratch:
         bundle = export(

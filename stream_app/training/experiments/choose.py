@@ -12,7 +12,7 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.verdicts import Verdict
-from stream_app.inference.conversation.layout import SEVERE
+from stream_app.inference.conversation.layout import GRAVE
 from stream_app.moderation.loading import ModeratorSettings, load_moderator
 from stream_app.training.examples.example import Row
 from stream_app.training.examples.labelled import digest, judgements
@@ -78,7 +78,7 @@ def _chosen(rows: list[Row], verdicts: list[Verdict], count: int) -> Iterator[tu
 
 
 def _kind(row: Row, verdict: Verdict) -> str:
-    gravest = max(verdict.categories.get(name, 0) for name in (*SEVERE, "self_harm"))
+    gravest = max(verdict.categories.get(name, 0) for name in GRAVE)
     if gravest >= 0.4:
         return "severe"
     if gravest >= 0.15 or 0.3 < verdict.categories.get("insult", 0) < 0.75:

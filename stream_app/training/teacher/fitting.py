@@ -4,11 +4,11 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
@@ -17,6 +17,7 @@ from stream_app.inference.conversation.encoding import OTHER, Turn, Words
 from stream_app.inference.conversation.layout import ABUSE, ALL_HEADS, LIKENESSES
 from stream_app.inference.conversation.tokens import tokens_of
 from stream_app.training.examples.example import Example, Labels, categories_of, targets_of
+from stream_app.training.examples.mixture import Share
 from stream_app.training.loop import Loop, fingerprint, mixed_precision
 from stream_app.training.recipes import Run, Settings
 from stream_app.training.teacher.teacher import Teacher
@@ -35,7 +36,7 @@ class Fitting(Settings, frozen=True):
     # The first layers and the tokens stay as they were pretrained, which saves a quarter.
     frozen_layers: NonNegativeInt
     # The share of lines that are read with their earlier lines, besides those that need them.
-    context: Annotated[float, Field(ge=0, le=1)]
+    context: Share
 
 
 def lessons(examples: Sequence[Example], context: float, rng: random.Random) -> list[Example]:

@@ -24,8 +24,8 @@ from stream_app.inference.conversation.tokens import as_text
 from stream_app.training.conversation.pretrained import load_pretrained
 
 _PLACES = 256
-# The rows before the first real token: the two sender tokens, the mask, and the unknown token.
-MASK, _UNKNOWN = 2, 3
+# The unknown token's row. The two sender tokens and the mask come before it, and real tokens after.
+_UNKNOWN = 3
 _LAYER_PARTS = {
     "attended": "attention.output.dense",
     "attention_norm": "attention.output.LayerNorm",
