@@ -66,3 +66,8 @@ def test_disguises_are_undone_unless_the_recipe_says_not():
     lines = [("ann", "red", "<b>A</b>")]
     assert encoded(lines, separator="token") == ["^ a $"]
     assert encoded(lines, separator="token", normalise=False) == ["^ ? $"]
+
+
+def test_the_judged_line_can_come_first():
+    assert encoded(MATCH, separator="full-stop", judged_first=True) == ["^ d $ a . $"]
+    assert encoded(MATCH[:1], separator="full-stop", judged_first=True) == ["^ a $"]

@@ -34,6 +34,8 @@ class Layout(BaseModel):
     max_tokens: int = Field(default=128, ge=16)
     # Whether disguises and markup are undone first. The paper reads chat as it was typed.
     normalise: bool = True
+    # The paper puts the judged line last, where nothing but its place tells it from the others.
+    judged_first: bool = False
 
 
 class ContextEncoder:
@@ -69,12 +71,15 @@ class ContextEncoder:
             starts = [*range(0, len(text) - width, width * 3 // 4), len(text) - width]
             return [self._framed(sender + text[start : start + width]) for start in starts]
         body = sender + text
+        judged = len(body)
         for sender, text in self._earlier(utterance):
             spare = self._room - len(body) - len(sender) - len(self._between)
             if spare <= 0:
                 break
             # A line that is cut keeps its sender.
             body = sender + text[-spare:] + self._between + body
+        if self._layout.judged_first and judged < len(body):
+            body = (body[-judged:] + self._closing + body[:-judged])[: self._room]
         return [self._framed(body)]
 
     def share(self, text: str) -> float:

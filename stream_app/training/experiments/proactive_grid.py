@@ -1,8 +1,11 @@
 """The paper's table: every separator and context scope, beside TF-IDF."""
 
+from collections import defaultdict
+from typing import NamedTuple
+
 import numpy as np
 import orjson
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
@@ -28,19 +31,33 @@ class Cell(Settings, frozen=True):
     pretrained: bool
     separator: Separator
     scope: Scope
+    judged_first: bool = False
     # The paper's balanced accuracy and AUC, to show beside ours.
     published: str = ""
 
     def __str__(self) -> str:
         start = "pretrained" if self.pretrained else "not pretrained"
-        return f"{start}, {self.separator}, scope {self.scope}"
+        return (
+            f"{start}, {self.separator}, scope {self.scope}"
+            + ", judged line first" * self.judged_first
+        )
 
 
 class Recipe(Method, frozen=True):
     # Run n has the seed `seed + n`, which also chooses the fold that it tests.
     runs: PositiveInt = 5
+    # Every run is made at each of these, in place of `finetuning.learning_rate`.
+    learning_rates: tuple[PositiveFloat, ...] = ()
     # Each is compared with the first, run by run.
     cells: list[Cell] = Field(min_length=1)
+
+
+class _Outcome(NamedTuple):
+    # Of the epoch with the best dev AUC.
+    dev_auc: float
+    probabilities: Floats
+    # A row for each epoch.
+    margins: Floats
 
 
 def train(recipe: Recipe, run: Run) -> None:
@@ -50,7 +67,7 @@ def train(recipe: Recipe, run: Run) -> None:
     pretraining = recipe.pretraining.epochs and any(cell.pretrained for cell in recipe.cells)
     chat = unlabelled_matches(recipe.pretraining.corpus, run) if pretraining else []
     encoders = {
-        cell: Encoder(recipe.encoder, recipe.layout(cell.scope, cell.separator))
+        cell: Encoder(recipe.encoder, recipe.layout(cell.scope, cell.separator, cell.judged_first))
         for cell in recipe.cells
     }
     pretrained: dict[Separator, Pretrained] = {}
@@ -58,15 +75,21 @@ def train(recipe: Recipe, run: Run) -> None:
         if chat and cell.pretrained and cell.separator not in pretrained:
             pretrained[cell.separator] = pretrain(encoder, chat, recipe.pretraining, run)
 
+    rates = recipe.learning_rates or (recipe.finetuning.learning_rate,)
+    settings = [recipe.finetuning.model_copy(update={"learning_rate": rate}) for rate in rates]
     results: dict[str, list[dict[str, float]]] = {}
+    # For each run, the figures of every learning rate's every epoch.
+    epochs: dict[str, list[list[dict[str, float]]]] = defaultdict(list)
     for seed, lines in zip(seeds, splits, strict=True):
-        found = {}
+        found, toxic = {}, [example.toxic for example in lines.test]
         for cell, encoder in encoders.items():
             start = pretrained.get(cell.separator) if cell.pretrained else None
-            finetuner = Finetuner(encoder, start, lines, recipe.finetuning, seed, run)
-            found[str(cell)] = _probabilities(finetuner, f"Seed {seed}, {cell}")
+            finetuners = [Finetuner(encoder, start, lines, each, seed, run) for each in settings]
+            outcomes = [_outcome(each, f"Seed {seed}, {cell}") for each in finetuners]
+            found[str(cell)] = max(outcomes, key=lambda each: each.dev_auc).probabilities
+            margins = np.concatenate([each.margins for each in outcomes])
+            epochs[str(cell)].append([measure(each, toxic, 0) for each in margins])
         found["TF-IDF, no context"] = _tfidf(lines)
-        toxic = [example.toxic for example in lines.test]
         for name, probabilities in found.items():
             figures = measure(probabilities, toxic, recipe.costs.threshold)
             results.setdefault(name, []).append(figures)
@@ -79,23 +102,36 @@ def train(recipe: Recipe, run: Run) -> None:
             name,
             *(spread([figures[metric] for figures in runs]) for metric in METRICS),
             spread([a["AUC"] - b["AUC"] for a, b in zip(runs, first, strict=True)], "+.2f"),
+            _best_on_test(epochs[name]) if name in epochs else "",
             published.get(name, ""),
         ]
         for name, runs in results.items()
     ]
-    publish(run.work / "grid.md", ["model", *METRICS, "AUC less first row", "published"], rows)
+    header = ["model", *METRICS, "AUC less first row", "chosen on the test lines", "published"]
+    publish(run.work / "grid.md", header, rows)
 
 
-def _probabilities(finetuner: Finetuner, title: str) -> Floats:
-    """Of a finished run only these are kept, since a grid's weights would fill a disk."""
-    kept = finetuner.checkpoint.with_suffix(".npy")
+def _best_on_test(runs: list[list[dict[str, float]]]) -> str:
+    """As the paper reports: the best mean of the runs, over epochs and learning rates."""
+    table = np.array([[[each[name] for name in METRICS[:2]] for each in run] for run in runs])
+    return " / ".join(f"{best:.2f}" for best in table.mean(0).max(0))
+
+
+def _outcome(finetuner: Finetuner, title: str) -> _Outcome:
+    """Of a finished run only this is kept, since a grid's weights would fill a disk."""
+    kept = finetuner.checkpoint.with_suffix(".npz")
     if not kept.exists():
-        partial = kept.with_suffix(".partial.npy")
-        np.save(partial, finetuner.finetune(title).test_probabilities)
+        # A checkpoint lacks the margins of the epochs before it.
+        finetuner.checkpoint.unlink(missing_ok=True)
+        seen: list[tuple[float, Floats]] = []
+        result = finetuner.finetune(title, lambda auc, margins: seen.append((auc, margins)))
+        aucs, margins = zip(*seen, strict=True)
+        partial = kept.with_suffix(".partial.npz")
+        np.savez(partial, max(aucs), result.test_probabilities, np.array(margins))
         partial.replace(kept)
         finetuner.checkpoint.unlink()
-    probabilities: Floats = np.load(kept)
-    return probabilities
+    with np.load(kept) as stored:
+        return _Outcome(*stored.values())
 
 
 def _tfidf(lines: Split) -> Floats:

@@ -1,5 +1,6 @@
 """Class-weighted fine-tuning of a sequence classifier, selected and calibrated on dev matches."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,7 +47,10 @@ class Finetuner:
         name = fingerprint(start, settings, seed, self._train, self._dev, self._test, labels)
         self.checkpoint: Path = run.work / f"finetuning-{name}.safetensors"
 
-    def finetune(self, title: str) -> Finetuned:
+    def finetune(
+        self, title: str, watch: Callable[[float, Floats], None] | None = None
+    ) -> Finetuned:
+        """After each epoch, `watch` is given its dev AUC and its margins on the test lines."""
         settings, pad_id = self._settings, self._encoder.pad_id
         classifier = self._encoder.classifier(self._seed)
         if self._pretrained:
@@ -73,7 +77,10 @@ class Finetuner:
 
         def dev_auc() -> float:
             with mixed_precision(device):
-                return float(roc_auc_score(self._dev_toxic, scored(self._dev)))
+                auc = float(roc_auc_score(self._dev_toxic, scored(self._dev)))
+                if watch:
+                    watch(auc, scored(self._test))
+            return auc
 
         optimizer = torch.optim.AdamW(classifier.parameters(), settings.learning_rate, fused=True)
         Loop(

@@ -40,14 +40,15 @@ def labelled_matches(corpus: str, run: Run) -> list[list[Example]]:
     return _by_match(examples, lambda example: example.utterance.event)
 
 
-def unlabelled_matches(corpus: str, run: Run) -> list[list[Utterance]]:
-    """Every line of --unlabelled, or else of --log, or else of a public corpus."""
+def unlabelled_matches(corpus: str | list[str], run: Run) -> list[list[Utterance]]:
+    """Every line of --unlabelled, or else of --log, or else of public corpora."""
     if path := run.unlabelled or run.log:
         events = sorted((row.event for row in whole_log(path, run)), key=lambda e: e.sent_at)
-        lines = list(utterances(events))
+        logs = [list(utterances(events))]
     else:
-        lines = [line for line, _ in _corpus(corpus, run)]
-    return _by_match(lines, lambda line: line.event)
+        names = [corpus] if isinstance(corpus, str) else corpus
+        logs = [[line for line, _ in _corpus(name, run)] for name in names]
+    return [match for lines in logs for match in _by_match(lines, lambda line: line.event)]
 
 
 def split(matches: list[list[Example]], folds: int, seed: int) -> Split:

@@ -39,7 +39,7 @@ def passages(match: Sequence[Utterance], context: ContextEncoder) -> Iterator[li
 def pretrain(
     encoder: Encoder, matches: Sequence[Sequence[Utterance]], settings: Pretraining, run: Run
 ) -> Pretrained:
-    layout = encoder.layout.model_copy(update={"scope": "everyone"})
+    layout = encoder.layout.model_copy(update={"scope": "everyone", "judged_first": False})
     context = ContextEncoder(encoder.tokenizer_json, layout)
     inputs = [ids for match in matches for ids in passages(match, context)]
     title = f"Pretraining with the {layout.separator} separator"

@@ -10,7 +10,7 @@ from stream_app.training.recipes import Settings
 
 class Pretraining(Settings, frozen=True):
     # Read unless --unlabelled or --log names a log.
-    corpus: str = "dota_unlabelled"
+    corpus: str | list[str] = "dota_unlabelled"
     # 0 skips pretraining, and a fraction reads that share of the matches once.
     epochs: NonNegativeFloat = 10
     learning_rate: PositiveFloat = 5e-5
@@ -54,7 +54,11 @@ class Method(Settings, frozen=True):
     finetuning: Finetuning = Finetuning()
     costs: Costs = Costs()
 
-    def layout(self, scope: Scope, separator: Separator) -> Layout:
+    def layout(self, scope: Scope, separator: Separator, judged_first: bool = False) -> Layout:
         return Layout(
-            scope=scope, separator=separator, max_tokens=self.max_tokens, normalise=self.normalise
+            scope=scope,
+            separator=separator,
+            max_tokens=self.max_tokens,
+            normalise=self.normalise,
+            judged_first=judged_first,
         )
