@@ -3,9 +3,10 @@
 python -m benchmarks.scorer --data DIR --model DIR --backend torch --device cuda
 """
 
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 import click
 import transformers
@@ -17,10 +18,14 @@ from stream_app.contract.errors import UserError
 from stream_app.contract.events import parse_event
 from stream_app.contract.utterances import Utterance
 from stream_app.inference.bundle import Bundle, load_bundle
+from stream_app.inference.conversation.layout import ENCODER_TOKENIZER, Shape
 from stream_app.inference.scorers import load_scorer
-from stream_app.moderation.loading import ModeratorSettings
+from stream_app.moderation.loading import ModeratorSettings, load_moderator
+from stream_app.training.examples.written import written
 
 _BATCH = 2048
+# The pipeline is so slow that it reads only a sample.
+_PIPELINE_LINES = 500
 
 
 def ours(bundle: Bundle, settings: ModeratorSettings, lines: list[Utterance]) -> float:
@@ -33,17 +38,49 @@ def ours(bundle: Bundle, settings: ModeratorSettings, lines: list[Utterance]) ->
     return len(lines) / (perf_counter() - started)
 
 
-def plain_pipeline(bundle: Bundle, device: str, texts: list[str]) -> Callable[[], float]:
-    """The same weights as a first script would run them: float32, a line at a time."""
-    pipeline = transformers.pipeline("text-classification", str(bundle.path), device=device)
-    pipeline(texts[:1])
+def pipeline_of(bundle: Bundle, device: str) -> Any:
+    """The bundle's encoder as a first script would run it, in float32."""
+    if bundle.manifest.family == "proactive":
+        return transformers.pipeline("text-classification", str(bundle.path), device=device)
+    if not (shape := Shape.model_validate(bundle.manifest.settings).encoder):
+        raise UserError(f"The model in {bundle.path} has no encoder to set it beside.")
+    # Weights do not change its speed, so a BERT of the same sizes will do.
+    sizes: dict[str, Any] = {
+        "vocab_size": shape.vocabulary,
+        "hidden_size": shape.width,
+        "intermediate_size": shape.feed_width,
+        "num_hidden_layers": shape.layers,
+        "num_attention_heads": shape.attention_heads,
+    }
+    model = transformers.AutoModelForSequenceClassification.from_config(
+        transformers.BertConfig(**sizes)
+    )
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_file=str(bundle.file(ENCODER_TOKENIZER)), model_max_length=shape.places
+    )
+    tokenizer.pad_token = tokenizer.convert_ids_to_tokens(0)
+    return transformers.pipeline("text-classification", model, tokenizer=tokenizer, device=device)
 
-    def run() -> float:
-        started = perf_counter()
-        pipeline(texts, truncation=True)
-        return len(texts) / (perf_counter() - started)
 
-    return run
+def piped(pipeline: Any, lines: list[Utterance], batch: int) -> float:
+    texts = [line.event.text for line in lines if line.event.text.strip()]
+    texts = texts[:: max(1, len(texts) // _PIPELINE_LINES // min(batch, 8))]
+    pipeline(texts[:batch], truncation=True, batch_size=batch)
+    started = perf_counter()
+    pipeline(texts, truncation=True, batch_size=batch)
+    return len(texts) / (perf_counter() - started)
+
+
+def agreement(settings: ModeratorSettings, lines: list[Utterance]) -> dict[str, float]:
+    """With the verdicts of ONNX Runtime on the CPU."""
+    plain = replace(settings, backend="onnx", device="cpu")
+    pairs = list(zip(*(load_moderator(s).judge(lines, 0) for s in (settings, plain)), strict=True))
+    differ = sum((a.action, a.offences) != (b.action, b.offences) for a, b in pairs)
+    gaps = [abs(a.toxicity - b.toxicity) for a, b in pairs]
+    return {
+        "other verdicts in 1,000": 1000 * differ / len(pairs),
+        "largest gap in toxicity": max(gaps),
+    }
 
 
 @click.command()
@@ -52,20 +89,28 @@ def plain_pipeline(bundle: Bundle, device: str, texts: list[str]) -> Callable[[]
 @click.option("--runs", default=3)
 @model_options
 def main(data: Path, lines: int, runs: int, moderator: ModeratorSettings) -> None:
-    """Score real lines, without context so that both sides read the same."""
+    """Score lines without context, so that both sides read the same."""
     events = interleaved(data)
-    utterances = [Utterance(parse_event(e), ()) for e in events[:: max(1, len(events) // lines)]]
+    texts = [row.text for row in written() if row.language != "en"]
+    loads = {
+        "Dota 2": events,
+        "19 other languages": [events[0] | {"text": text} for text in texts],
+    }
     report = Report()
     try:
         bundle = load_bundle(moderator.model)
-        subjects = {"scorer": lambda: ours(bundle, moderator, utterances)}
-        # Only these bundles are Hugging Face models.
-        if bundle.manifest.family == "proactive":
-            texts = [utterance.event.text for utterance in utterances]
-            subjects["transformers pipeline"] = plain_pipeline(bundle, moderator.device, texts)
-        for _ in range(runs):
-            for subject, run in subjects.items():
-                report.add(subject, {"messages/s": run()})
+        pipeline = pipeline_of(bundle, moderator.device)
+        for name, load in loads.items():
+            said = [Utterance(parse_event(e), ()) for e in load[:: max(1, len(load) // lines)]]
+            for _ in range(runs):
+                rates = {
+                    "scorer": ours(bundle, moderator, said),
+                    "pipeline": piped(pipeline, said, 1),
+                    "pipeline in batches of 64": piped(pipeline, said, 64),
+                }
+                report.add(name, {f"{subject}, lines/s": rate for subject, rate in rates.items()})
+            if moderator.backend != "onnx":
+                report.add(name, agreement(moderator, said[::4]))
     except UserError as error:
         raise click.ClickException(str(error)) from None
     click.echo(report.table())

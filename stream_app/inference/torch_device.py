@@ -22,6 +22,8 @@ def open_device(name: str) -> torch.device:
             f"--device {name} was asked for, but torch sees {torch.cuda.device_count()} "
             "CUDA devices. Check the driver, or use --device cpu."
         )
+    # cuDNN plans its attention anew for every shape, and chat's batches have many shapes.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device(name)
 
 

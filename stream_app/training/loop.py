@@ -78,7 +78,7 @@ class Loop:
         taken, best_score, best = self._restore()
         if 0 < taken < total:
             self.say(f"{self.title}: resuming after step {taken} of {total}")
-        losses: list[float] = []
+        losses: list[torch.Tensor] = []
         saved = said = time.monotonic()
         for step in range(taken + 1, total + 1):
             # Dropout and masking then depend on the step alone, not on where the run began.
@@ -92,7 +92,7 @@ class Loop:
                 if score > best_score:
                     best_score, best = score, self._weights()
             if note or step == total or time.monotonic() - said > _PROGRESS_SECONDS:
-                mean = sum(losses) / len(losses)
+                mean = torch.stack(losses).mean().item()
                 self.say(f"{self.title}: step {step} of {total}, loss {mean:.3f}{note}")
                 losses, said = [], time.monotonic()
             if step == total:
@@ -105,7 +105,7 @@ class Loop:
         self.model.load_state_dict(best)
         self.model.eval()
 
-    def _step(self, batch: list[int], done: float) -> float:
+    def _step(self, batch: list[int], done: float) -> torch.Tensor:
         if not self.model.training:
             self.model.train()
         rate = self.optimizer.defaults["lr"] * self.schedule(done)
@@ -116,7 +116,7 @@ class Loop:
         torch.nn.utils.clip_grad_norm_(self.model.parameters(), self.max_gradient_norm)
         self.optimizer.step()
         self.optimizer.zero_grad()
-        return loss.item()
+        return loss.detach()
 
     def _weights(self) -> Tensors:
         return {name: value.to("cpu", copy=True) for name, value in self.model.state_dict().items()}

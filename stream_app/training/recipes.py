@@ -23,6 +23,8 @@ RECIPES = MODELS / "recipes"
 _METHODS = {
     "conversation": "stream_app.training.conversation.method",
     "teacher": "stream_app.training.teacher.method",
+    "distil": "stream_app.training.teacher.distilling",
+    "languages": "stream_app.training.conversation.language_fitting",
     "finetune": "stream_app.training.conversation.finetune",
     "choose": "stream_app.training.experiments.choose",
     "compare": "stream_app.training.experiments.compare",

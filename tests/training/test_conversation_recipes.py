@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from stream_app.inference.bundle import extend_bundle, load_bundle
+from stream_app.inference.conversation.layout import LANGUAGE_WEIGHTS
 from stream_app.inference.scorers import load_scorer
 from stream_app.moderation.loading import ModeratorSettings, load_moderator
 from stream_app.training import corpora, loop
@@ -19,6 +20,7 @@ from stream_app.training.examples.dictionaries import COVERED
 from stream_app.training.examples.foreign import FOREIGN
 from stream_app.training.examples.grammar import Grammar
 from stream_app.training.examples.labelled import digest
+from stream_app.training.examples.mixture import Mix, Mixture
 from stream_app.training.examples.sources import Sources
 from stream_app.training.examples.written import written
 from stream_app.training.experiments.probes import said
@@ -89,6 +91,9 @@ def data(tmp_path_factory):
     twitch = ["channel,user,sanction,text", *(f"{m},{slot},,{text}" for m, slot, text, _ in lines)]
     (data / "twitch/chat.csv.xz").write_bytes(lzma.compress("\n".join(twitch).encode()))
     (data / "lexicons/rustrict_false_positives.txt").write_text("class\ngrape\nassist\n")
+    private = {"text": "i live at 4 Elm Road", "template": 1, "spans": [[10, 20, "STREET_ADDRESS"]]}
+    (data / "personal_data").mkdir()
+    (data / "personal_data/presidio_synthetic.jsonl").write_text(json.dumps(private))
     write_table(
         data / "lol/chatlogs_english.csv",
         "message association_to_offender time chatlog_id champion_name label",
@@ -116,49 +121,45 @@ def encoder(tmp_path_factory):
     return write_encoder(tmp_path_factory.mktemp("encoder"), tokens="XLMRoberta")
 
 
+SMALL_MIX = [
+    f"--set=mix.{setting}"
+    for setting in ("sources.written=200", "sources.names=20", "grammars=50", "labelled=0")
+]
+
+
 @pytest.fixture(scope="module")
 def teacher(data, encoder, tmp_path_factory):
-    """Both stages, the second of which goes on from the first."""
     work = tmp_path_factory.mktemp("teacher")
-    small = ["mix.sources.written=200", "mix.grammars=50", "fitting.learning_rate=0.003"]
-    stages = {
-        "teacher-broad": [
-            f"pretrained.name='{encoder}'",
-            "pretrained.dictionary_words=0",
-            "fitting.frozen_layers=0",
-        ],
-        "teacher": ["fitting.frozen_layers=0"],
-    }
-    start = []
-    for recipe, settings in stages.items():
-        options = [f"--set={setting}" for setting in small + settings]
-        result = run_command(
-            "train", recipe, "--data", data, "--work", work / recipe, *start, *options
-        )
-        assert result.exit_code == 0, result.output
-        start = ["--model", work / recipe / "model"]
-    return start[1]
+    settings = [
+        f"pretrained.name='{encoder}'",
+        "pretrained.dictionary_words=0",
+        "pretraining.passes=1",
+        "fitting.passes=3",
+        "fitting.batch_size=16",
+        "fitting.learning_rate=0.003",
+    ]
+    options = [*SMALL_MIX, *(f"--set={setting}" for setting in settings)]
+    result = run_command("train", "teacher", "--data", data, "--work", work, *options)
+    assert result.exit_code == 0, result.output
+    assert "pretraining: step" in result.stderr and "in context" in result.stdout
+    return work / "model"
 
 
 @pytest.fixture(scope="module")
 def train_default(data, teacher):
     settings = [
         "dictionary_words=0",
-        "languages.lines=20",
-        "languages.rows=512",
         "vocabulary=200",
         "shape.meaning_width=8",
         "shape.spelling_rows=4096",
         "shape.width=16",
-        "mix.sources.written=200",
-        "mix.grammars=50",
         "lines.passes=2",
         "lines.batch_size=32",
         "lines.learning_rate=0.01",
     ]
     options = [f"--set={setting}" for setting in settings]
-    options += ["--data", data, "--model", teacher]
-    return lambda work: run_command("train", "default", "--work", work, *options)
+    options += [*SMALL_MIX, "--data", data, "--model", teacher]
+    return lambda work, *more: run_command("train", "default", "--work", work, *options, *more)
 
 
 @pytest.fixture(scope="module")
@@ -192,9 +193,51 @@ def test_an_interrupted_run_resumes_and_ends_as_an_unbroken_one(
     extend_bundle(trained, tmp_path / "model", {"tagger.npz": b"kept"})
 
     assert "resuming after step 5" in train_default(tmp_path).stderr
-    files = dict(load_bundle(tmp_path / "model").manifest.files)
-    assert files.pop("tagger.npz")
-    assert files == trained.manifest.files
+    rebuilt = load_bundle(tmp_path / "model")
+    assert rebuilt.file("tagger.npz").read_bytes() == b"kept"
+    assert rebuilt.manifest.files | {"tagger.npz": ""} == trained.manifest.files | {
+        "tagger.npz": ""
+    }
+
+
+def test_passes_drawn_in_other_processes_are_the_same(data):
+    mix = Mix(
+        sources={"conda": 20},
+        **dict.fromkeys(["labelled", "grammars", "fragments", "pieces"], 5),
+        **dict.fromkeys(["noisy", "padded", "recombined"], 0.5),
+        longest=99,
+    )
+    mixture = Mixture(mix, Sources(data), 9, 0)
+    alone, spread = (mixture.passes(3, lambda drawn, rng: drawn, threads) for threads in (1, 2))
+    assert alone == spread
+    assert alone[0] != alone[1]
+
+
+def test_a_distilled_encoder_becomes_the_models_second_opinion(trained, teacher, data, tmp_path):
+    model = extend_bundle(trained, tmp_path / "model", {}).path
+    settings = ["layers=1", "distilling.passes=2", "distilling.batch_size=16"]
+    options = [*SMALL_MIX, *(f"--set={setting}" for setting in settings)]
+    options += ["--data", data, "--model", teacher, "--work", tmp_path]
+    result = run_command("train", "second-opinion", *options, "--set=distilling.learning_rate=1e-3")
+    assert result.exit_code == 0, result.output
+    assert re.search(r"conda +\| (1\.000|0\.9)", result.stdout)
+
+    before, after = trained.manifest, load_bundle(model).manifest
+    changed = {name for name in before.files if before.files[name] != after.files[name]}
+    assert "encoder.safetensors" in changed and all(name.startswith("encoder") for name in changed)
+    assert after.settings["encoder"]["layers"] == 1
+    toxic, clean = load_scorer(load_bundle(model)).score([said(TOXIC[0]), said(CLEAN[0])])
+    assert toxic.toxicity > 0.5 > clean.toxicity
+
+
+def test_the_languages_recipe_teaches_a_model_to_name_them(trained, data, tmp_path):
+    options = ["--data", data, "--model", trained.path, "--work", tmp_path]
+    result = run_command("train", "languages", *options, "--set=lines=1500", "--set=rows=16384")
+    assert result.exit_code == 0, result.output
+    bundle = load_bundle(tmp_path / "model")
+    assert bundle.manifest.files[LANGUAGE_WEIGHTS] != trained.manifest.files[LANGUAGE_WEIGHTS]
+    [score] = load_scorer(bundle).score([said("ich habe heute keine zeit mehr und du auch nicht")])
+    assert score.language == "de"
 
 
 def test_compare_sets_a_model_beside_its_peers(trained, data, encoder, tmp_path):

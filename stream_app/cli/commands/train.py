@@ -8,6 +8,7 @@ import click
 from stream_app.chatlogs.chatlog import LogOptions
 from stream_app.cli.options.declaring import option
 from stream_app.cli.options.log import log_options
+from stream_app.garbage import collect_rarely
 from stream_app.training.recipes import Run, train
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -57,4 +58,5 @@ def command(
         threads=threads,
         say=partial(click.echo, err=True),
     )
+    collect_rarely()
     train(recipe, run, overrides)

@@ -9,12 +9,14 @@ from stream_app.inference.conversation.tokens import SENDER
 
 # Fills a batch's shorter lines.
 PADDING = -1
+_DROPOUT = 0.1
 
 
 class _Layer(nn.Module):
     def __init__(self, shape: EncoderShape) -> None:
         super().__init__()
         self.heads = shape.attention_heads
+        self.dropout = nn.Dropout(_DROPOUT)
         self.query_key_value = nn.Linear(shape.width, 3 * shape.width)
         self.attended = nn.Linear(shape.width, shape.width)
         self.attention_norm = nn.LayerNorm(shape.width, 1e-12)
@@ -26,9 +28,10 @@ class _Layer(nn.Module):
         mixed = self.query_key_value(states).unflatten(2, (3 * self.heads, -1)).transpose(1, 2)
         query, key, value = mixed.split(self.heads, 1)
         attended = functional.scaled_dot_product_attention(query, key, value, present)
-        states = self.attention_norm(states + self.attended(attended.transpose(1, 2).flatten(2)))
+        attended = self.attended(attended.transpose(1, 2).flatten(2))
+        states = self.attention_norm(states + self.dropout(attended))
         feed = self.narrowed(functional.gelu(self.widened(states)))
-        result: Tensor = self.feed_norm(states + feed)
+        result: Tensor = self.feed_norm(states + self.dropout(feed))
         return result
 
 
@@ -51,9 +54,7 @@ class Encoder(nn.Module):
         return logits
 
     def meanings(self, tokens: Tensor) -> Tensor:
-        """The mean state of each judged line's own tokens."""
-        judged = (_in_last_line(tokens) & (tokens != PADDING))[:, :, None]
-        return (self.states(tokens) * judged).sum(1) / judged.sum(1)
+        return pooled(self.states(tokens), tokens)
 
     def states(self, tokens: Tensor) -> Tensor:
         states = self.tokens(tokens.clamp(min=0)) + self.places.weight[: tokens.shape[1]]
@@ -72,6 +73,12 @@ class Encoder(nn.Module):
                 for name in self.state_dict()
             }
         )
+
+
+def pooled(states: Tensor, tokens: Tensor) -> Tensor:
+    """The mean state of each judged line's own tokens."""
+    judged = (_in_last_line(tokens) & (tokens != PADDING))[:, :, None]
+    return (states * judged).sum(1) / judged.sum(1)
 
 
 def padded(lines: list[list[int]], device: torch.device) -> Tensor:

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, PositiveInt
 
-from stream_app.contract.scores import CATEGORIES
+from stream_app.contract.scores import CATEGORIES, SAFETY
 
 FAMILY = "conversation"
 VOCABULARY = "vocabulary.txt"
@@ -27,10 +27,9 @@ EXPERTS = ("toxicity", *GAMES)
 LIKENESSES = tuple(f"like_{source}" for source in ("other", *GAMES))
 # A line's logits, in order. `piece` is whether it could be part of a sentence sent in pieces.
 HEADS = (*ASSESSED, *EXPERTS, "piece", *LIKENESSES)
-# Harms that a bundle may learn besides, and that no verdict reports.
-SAFETY = ("scam", "personal_data", "doxxing", "prying", "grooming")
-# `opening` is whether a line could make a plain reply to it cruel, as news of a death does.
-EXTRA_HEADS = (*SAFETY, "opening")
+# `name` is whether the words are unfit for a player's or a guild's name. `opening` is whether a
+# line could make a plain reply to it cruel, as news of a death does.
+EXTRA_HEADS = (*SAFETY, "name", "opening")
 ALL_HEADS = (*HEADS, *EXTRA_HEADS)
 # Beside the transformer, a linear model of character n-grams judges for each game. It has a
 # weight that all games share and one for each, in the last columns of a word's vector.

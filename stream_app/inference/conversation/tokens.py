@@ -1,6 +1,6 @@
 """From words to the tokens that the encoder reads. Training and serving share it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import regex
 from tokenizers import Tokenizer
@@ -10,6 +10,8 @@ from stream_app.text.normalising import UNSPACED
 
 # The ids of the two sender tokens: the judged line's sender, and anybody else.
 SENDER, ANOTHER = 0, 1
+# Hides a token in pretraining, and stands for text that has none. Real tokens come after these.
+MASK, UNKNOWN = 2, 3
 # The most tokens of earlier lines that are read.
 _CONTEXT_TOKENS = 32
 _NO_SPACE = regex.compile(
@@ -17,13 +19,15 @@ _NO_SPACE = regex.compile(
 )
 
 
-def tokens_of(tokenizer: Tokenizer, words: Words, before: Sequence[Turn] = ()) -> list[int]:
+def tokens_of(
+    ids: Callable[[Words], list[int]], words: Words, before: Sequence[Turn] = ()
+) -> list[int]:
     """Earlier lines, cut from the left, then the judged one. Each opens with its sender token."""
     tokens: list[int] = []
     for sender, earlier in reversed(before):
         if (room := _CONTEXT_TOKENS - len(tokens) - 1) > 0:
-            tokens[:0] = [SENDER if sender == SELF else ANOTHER, *_ids(tokenizer, earlier)[-room:]]
-    return [*tokens, SENDER, *_ids(tokenizer, words)]
+            tokens[:0] = [SENDER if sender == SELF else ANOTHER, *ids(earlier)[-room:]]
+    return [*tokens, SENDER, *ids(words)]
 
 
 def as_text(words: Words) -> str:
@@ -31,6 +35,6 @@ def as_text(words: Words) -> str:
     return str(_NO_SPACE.sub("", " ".join(words)))
 
 
-def _ids(tokenizer: Tokenizer, words: Words) -> list[int]:
+def ids_of(tokenizer: Tokenizer, words: Words) -> list[int]:
     ids: list[int] = tokenizer.encode(as_text(words), add_special_tokens=False).ids
     return ids

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from safetensors.torch import save
 
+from stream_app.contract.scores import SAFETY
 from stream_app.inference.bundle import Bundle, write_bundle
 from stream_app.inference.conversation import layout
 from stream_app.training.conversation.model import Model
@@ -33,7 +34,7 @@ def export(model: Model, path: Path, carried: Mapping[str, bytes | Path], **fiel
         path,
         files,
         family=layout.FAMILY,
-        categories=list(layout.ASSESSED),
+        categories=[*layout.ASSESSED, *(SAFETY if shape.extra_heads else ())],
         settings=shape.model_dump(),
         **fields,
     )

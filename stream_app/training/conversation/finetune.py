@@ -16,7 +16,14 @@ from stream_app.contract.errors import UserError
 from stream_app.evaluation.metrics import Curve
 from stream_app.inference.bundle import Bundle, extend_bundle, load_bundle
 from stream_app.inference.conversation.encoding import words_of
-from stream_app.inference.conversation.layout import ABUSE, ASSESSED, EXPERTS, FAMILY, GRAVE
+from stream_app.inference.conversation.layout import (
+    ABUSE,
+    ASSESSED,
+    EXPERTS,
+    EXTRA_HEADS,
+    FAMILY,
+    GRAVE,
+)
 from stream_app.inference.scorers import load_scorer
 from stream_app.training.conversation.context_fitting import (
     ContextFitting,
@@ -29,6 +36,7 @@ from stream_app.training.conversation.fitting import LineFitting, fit_lines
 from stream_app.training.conversation.model import Model
 from stream_app.training.examples.example import Example
 from stream_app.training.examples.grammar import Grammar
+from stream_app.training.examples.lessons import Lessons
 from stream_app.training.experiments.tables import publish
 from stream_app.training.logs import refuse_bad_rows
 from stream_app.training.recipes import Run, Settings
@@ -71,14 +79,16 @@ def train(recipe: Recipe, run: Run) -> None:
     model = Model.of(start, recipe.lines.dropout).to(run.device).eval()
     passes = recipe.lines.passes
     rehearsed = _rehearsed(model, round(len(taught) * passes * recipe.rehearsal), rng)
-    fit_lines(model, _examples(model, taught) * passes + rehearsed, recipe.lines, recipe.seed, run)
+    lessons = Lessons.of(_examples(model, taught) * passes + rehearsed)
+    fit_lines(model, lessons, None, recipe.lines, recipe.seed, run)
     fit_context(model, _judged(taught), recipe.context, recipe.seed, run)
     toxicity = calibrate_toxicity(model, _judged(held_out)).cpu().numpy()
 
     toxic = np.array([line.toxic for line in held_out])
     threshold = _best_threshold(Curve(toxicity, toxic))
     # The encoder has not learned what this studio calls an insult, so it keeps the grave ones.
-    shares = {name: each for name, each in model.shape.encoder_shares.items() if name in GRAVE}
+    kept = (*GRAVE, *EXTRA_HEADS)
+    shares = {name: each for name, each in model.shape.encoder_shares.items() if name in kept}
     model.shape = model.shape.model_copy(update={"encoder_shares": shares})
     with tempfile.TemporaryDirectory(dir=run.work) as scratch:
         bundle = export(

@@ -1,6 +1,5 @@
 """Fitting the line network."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import torch
@@ -11,12 +10,16 @@ from torch.nn import functional
 from stream_app.inference.conversation.layout import GAMES, LIKENESSES
 from stream_app.inference.conversation.network import GAME_HEADS
 from stream_app.training.conversation.model import Model
-from stream_app.training.examples.example import Example, targets_of
+from stream_app.training.examples.lessons import Lessons
 from stream_app.training.loop import Loop, fingerprint, mixed_precision, warm_cosine
 from stream_app.training.recipes import Run, Settings
 
-# Game chat is under half of the lines, and telling sources apart or spotting pieces is a side job.
-_WEIGHTS = {**dict.fromkeys(GAMES, 2.0), **dict.fromkeys([*LIKENESSES, "piece"], 0.4)}
+# Game chat is under half of the lines, and LoL's is the least of it. Telling sources apart or
+# spotting pieces is a side job.
+_WEIGHTS = {**dict.fromkeys(GAMES, 2.0), "lol": 3.0, **dict.fromkeys([*LIKENESSES, "piece"], 0.4)}
+_OTHER_GAME = 0.15
+# So that a line moves its n-grams as far in a GPU's large batch as in a small one.
+_LARGEST_DIVISOR = 128
 
 
 class LineFitting(Settings, frozen=True):
@@ -28,31 +31,37 @@ class LineFitting(Settings, frozen=True):
     dropout: NonNegativeFloat
 
 
-def _targets(model: Model, examples: Sequence[Example]) -> Tensor:
-    targets = targets_of([each.labels for each in examples])[:, : len(model.shape.heads)]
-    return torch.from_numpy(targets).to(model.meanings.device)
-
-
 def fit_lines(
-    model: Model, examples: Sequence[Example], fitting: LineFitting, seed: int, run: Run
+    model: Model,
+    lessons: Lessons,
+    opinions: Tensor | None,
+    fitting: LineFitting,
+    seed: int,
+    run: Run,
 ) -> None:
-    """`examples` holds every pass."""
-    device = torch.device(run.device)
-    targets = _targets(model, examples)
-    weights = torch.outer(
-        torch.tensor([float(each.weight) for each in examples]),
-        torch.tensor([_WEIGHTS.get(head, 1.0) for head in model.shape.heads]),
-    ).to(device)
-    weights, targets = weights * ~targets.isnan(), targets.nan_to_num()
+    """`lessons` holds every pass. A teacher's `opinions` are NaN where it gives none."""
+    device, heads = torch.device(run.device), model.shape.heads
+    labels = torch.from_numpy(lessons.targets[:, : len(heads)]).to(device)
+    taught = labels if opinions is None else opinions.to(device)
+    line_weights = torch.from_numpy(lessons.weights).to(device)[:, None]
+    head_weights = torch.tensor([_WEIGHTS.get(head, 1.0) for head in heads], device=device)
+    # A game's head need only be sensible on other lines, in case one is taken for that game's.
+    unlabelled = torch.tensor([_OTHER_GAME if head in GAMES else 1.0 for head in heads]).to(device)
+    errors = partial(functional.binary_cross_entropy_with_logits, reduction="sum")
 
     def loss(batch: list[int]) -> Tensor:
-        inputs = model([examples[index].words for index in batch])
+        rows = torch.tensor(batch, device=device)
+        inputs = model([tuple(lessons.texts[index].split(" ")) for index in batch])
         with mixed_precision(device):
             logits, linear = model.networks.lines.opinions(*inputs)
-        errors = partial(functional.binary_cross_entropy_with_logits, reduction="sum")
-        wanted, weight = targets[batch], weights[batch]
-        total = errors(logits.float(), wanted, weight)
-        return (total + errors(linear, wanted[:, GAME_HEADS], weight[:, GAME_HEADS])) / len(batch)
+        known, weight = labels[rows].float(), line_weights[rows] * head_weights
+        wanted = torch.stack([known, taught[rows].float()]).nanmean(0)
+        shares = torch.where(known.isnan(), unlabelled, 1) * ~wanted.isnan()
+        total = errors(logits.float(), wanted.nan_to_num(), weight * shares)
+        # The linear model learns the labels alone, so that it errs apart from the teacher.
+        known, weight = known[:, GAME_HEADS], weight[:, GAME_HEADS]
+        total += errors(linear.float(), known.nan_to_num(), weight * ~known.isnan())
+        return total / min(len(batch), _LARGEST_DIVISOR)
 
     def schedule(done: float) -> float:
         share = min(1, 2 - 2 * done)
@@ -60,15 +69,17 @@ def fit_lines(
         return warm_cosine(done)
 
     start = [value.sum().item() for value in (model.meanings, *model.state_dict().values())]
-    name = fingerprint(
-        model.shape, fitting, seed, start, [each.words for each in examples], targets.sum().item()
-    )
+    sums = [each.nansum(dtype=torch.float64).item() for each in (labels, taught)]
+    name = fingerprint(model.shape, fitting, seed, start, lessons.texts, sums)
     optimizer = torch.optim.AdamW(
         model.networks.lines.parameters(), fitting.learning_rate, weight_decay=0.05, fused=True
     )
     checkpoint = run.work / f"lines-{name}.safetensors"
     Loop("lines", model, optimizer, loss, checkpoint, run.say, schedule).run(
-        [len(each.words) for each in examples], epochs=1, batch_size=fitting.batch_size, seed=seed
+        [text.count(" ") for text in lessons.texts],
+        epochs=1,
+        batch_size=fitting.batch_size,
+        seed=seed,
     )
     # Rounded as the bundle stores them.
     model.spellings.copy_(model.spellings.half())

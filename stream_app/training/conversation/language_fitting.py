@@ -1,4 +1,4 @@
-"""Fitting the model that tells which language a line is in."""
+"""The `languages` method: gives a bundle the model that tells which language a line is in."""
 
 import random
 from collections import defaultdict
@@ -7,18 +7,19 @@ from itertools import accumulate, chain
 
 import numpy as np
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from safetensors.torch import save
 from torch.nn import functional
 
+from stream_app.inference.bundle import extend_bundle, load_bundle
 from stream_app.inference.conversation.encoding import Words, spelling_rows, words_of
 from stream_app.inference.conversation.languages import lettered
+from stream_app.inference.conversation.layout import LANGUAGE_WEIGHTS
 from stream_app.training.examples.dictionaries import COVERED, LISTED, common_words
 from stream_app.training.examples.foreign import FOREIGN
 from stream_app.training.examples.noise import noisy, transliterated
-from stream_app.training.examples.sources import Sources
+from stream_app.training.examples.sources import SOURCES, Sources
 from stream_app.training.examples.written import uncovered
-from stream_app.training.loop import fingerprint
 from stream_app.training.recipes import Run, Settings
 
 # How many lines a language has, beside a covered one. An ambiguous line then counts as covered.
@@ -28,7 +29,8 @@ _ENGLISH_GAMES = ("lol", "conda")
 _BATCH = 512
 
 
-class LanguageFitting(Settings, frozen=True):
+class Recipe(Settings, frozen=True):
+    seed: NonNegativeInt
     rows: PositiveInt
     width: PositiveInt
     # Lines that are drawn for each covered language.
@@ -36,34 +38,28 @@ class LanguageFitting(Settings, frozen=True):
     learning_rate: PositiveFloat
 
 
-def fit_languages(
-    sources: Sources, names: list[str], fitting: LanguageFitting, seed: int, run: Run
-) -> bytes:
-    """The weights file, learned from the sources of these `names`."""
-    rng = random.Random(seed)
-    pools = _pools(sources, names, fitting.lines // 4, rng)
-    kept = run.work / f"languages-{fingerprint(fitting, seed, pools)}.safetensors"
-    if not kept.exists():
-        run.say("languages: drawing the lines")
-        languages = sorted({*pools, *LISTED})
-        drawn = [
-            (words, number)
-            for number, language in enumerate(languages)
-            for words in _lines(language, pools, fitting.lines, rng)
-        ]
-        rng.shuffle(drawn)
-        run.say(f"languages: learning {len(languages)} from {len(drawn):,} lines")
-        weights = _fitted(drawn, len(languages), fitting)
-        kept.write_bytes(save(weights, {"languages": " ".join(languages)}))
-    return kept.read_bytes()
+def train(recipe: Recipe, run: Run) -> None:
+    data, start, rng = run.corpora(), load_bundle(run.model), random.Random(recipe.seed)
+    run.say("drawing the lines")
+    pools = _pools(Sources(data), recipe.lines // 4, rng)
+    languages = sorted({*pools, *LISTED})
+    drawn = [
+        (words, number)
+        for number, language in enumerate(languages)
+        for words in _lines(language, pools, recipe.lines, rng)
+    ]
+    rng.shuffle(drawn)
+    run.say(f"learning {len(languages)} languages from {len(drawn):,} lines")
+    torch.manual_seed(recipe.seed)
+    weights = save(_fitted(drawn, len(languages), recipe), {"languages": " ".join(languages)})
+    bundle = extend_bundle(start, run.out, {LANGUAGE_WEIGHTS: weights})
+    run.say(f"wrote {bundle.version} to {run.out}")
 
 
-def _pools(
-    sources: Sources, names: list[str], most: int, rng: random.Random
-) -> dict[str, list[list[Words]]]:
+def _pools(sources: Sources, most: int, rng: random.Random) -> dict[str, list[list[Words]]]:
     """Each language's lines, apart by their source."""
     pools: dict[str, list[list[Words]]] = defaultdict(list)
-    named = {name: sources.taught(name) for name in names}
+    named = {name: sources.taught(name) for name in SOURCES}
     for name, rows in (named | {"uncovered": [r for r in uncovered() if not r.dev]}).items():
         texts = defaultdict(list)
         for row in rows:
@@ -114,16 +110,16 @@ def _lines(
 
 
 def _fitted(
-    drawn: list[tuple[Words, int]], languages: int, fitting: LanguageFitting
+    drawn: list[tuple[Words, int]], languages: int, recipe: Recipe
 ) -> dict[str, torch.Tensor]:
-    table = torch.nn.EmbeddingBag(fitting.rows, fitting.width, mode="sum", sparse=True)
+    table = torch.nn.EmbeddingBag(recipe.rows, recipe.width, mode="sum", sparse=True)
     torch.nn.init.zeros_(table.weight)
-    head = torch.nn.Linear(fitting.width, languages)
+    head = torch.nn.Linear(recipe.width, languages)
     optimizers = [
-        torch.optim.SparseAdam(list(table.parameters()), fitting.learning_rate),
-        torch.optim.Adam(head.parameters(), fitting.learning_rate / 3),
+        torch.optim.SparseAdam(list(table.parameters()), recipe.learning_rate),
+        torch.optim.Adam(head.parameters(), recipe.learning_rate / 3),
     ]
-    rows_of = cache(partial(spelling_rows, rows=fitting.rows))
+    rows_of = cache(partial(spelling_rows, rows=recipe.rows))
     for start in range(0, len(drawn), _BATCH):
         lines, labels = zip(*drawn[start : start + _BATCH], strict=True)
         grams = [rows_of(word) for words in lines for word in words]

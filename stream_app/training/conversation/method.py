@@ -4,7 +4,7 @@ import random
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from pydantic import NonNegativeInt, PositiveInt, model_validator
@@ -23,19 +23,21 @@ from stream_app.training.conversation.context_fitting import (
 )
 from stream_app.training.conversation.export import export
 from stream_app.training.conversation.fitting import LineFitting, fit_lines
-from stream_app.training.conversation.language_fitting import LanguageFitting, fit_languages
 from stream_app.training.conversation.model import Model
-from stream_app.training.conversation.teaching import Teaching, vocabulary_of
+from stream_app.training.conversation.teaching import Questions, Teaching, vocabulary_of
 from stream_app.training.corpora import CORPORA, ChatLine, with_context
 from stream_app.training.examples.dictionaries import COVERED, SCRIPTS, common_words
 from stream_app.training.examples.example import Example, categories_of, like
+from stream_app.training.examples.lessons import Lessons
 from stream_app.training.examples.mixture import Mix, Mixture
 from stream_app.training.examples.sources import Sources
 from stream_app.training.recipes import Run, Settings
+from stream_app.training.teacher.export import encoder_files
 from stream_app.training.teacher.teacher import Teacher
 
 _GAMES = (*GAMES, "paper_dota")
 _OPENING_WORDS = 24
+_OTHERS = 12_000
 
 
 class Recipe(Settings, frozen=True):
@@ -44,11 +46,12 @@ class Recipe(Settings, frozen=True):
     vocabulary: PositiveInt
     # The commonest words of English, which are taught one by one. Other languages have a tenth.
     dictionary_words: NonNegativeInt
+    # The most lines of a pass that the teacher reads.
+    opinions: PositiveInt
     shape: Shape
     mix: Mix
     lines: LineFitting
     context: ContextFitting
-    languages: LanguageFitting
 
     @model_validator(mode="after")
     def _widths_agree(self) -> Self:
@@ -57,42 +60,53 @@ class Recipe(Settings, frozen=True):
         return self
 
 
+class _Pass(NamedTuple):
+    lessons: Lessons
+    questions: Questions
+    # A few lines of no game, for the context stage.
+    others: list[Example]
+
+
 def train(recipe: Recipe, run: Run) -> None:
     data, start = run.corpora(), load_bundle(run.model)
     teacher = Teacher.of(start)
-    # The tagger is trained apart, and stays in a bundle that is rebuilt.
-    tagger = load_bundle(run.out).files("tagger.") if (run.out / MANIFEST).exists() else {}
+    # The tagger and the languages are trained apart, and stay in a bundle that is rebuilt.
+    kept = load_bundle(run.out if (run.out / MANIFEST).exists() else None)
     run.say("reading the corpora")
-    sources = Sources(data)
-    mixture = Mixture(recipe.mix, sources, recipe.shape.window)
+    mixture = Mixture(recipe.mix, Sources(data), recipe.shape.window, recipe.seed)
+    dictionary = _dictionary(recipe.dictionary_words)
+    teaching = Teaching(teacher, start.version, run)
+
+    def prepare(examples: list[Example], rng: random.Random) -> _Pass:
+        examples = _with_openings(examples) + rng.sample(dictionary, len(dictionary) // 2)
+        others = [e for e in examples if "toxicity" in e.labels and e.labels.get("like_other")]
+        some = rng.sample(others, min(len(others), _OTHERS // recipe.lines.passes))
+        rng.shuffle(examples)
+        return _Pass(Lessons.of(examples), teaching.questions(examples, recipe.opinions), some)
+
+    run.say("drawing the lines")
+    passes = mixture.passes(recipe.lines.passes, prepare, run.threads)
+    words = vocabulary_of(chain(*(each.lessons.texts for each in passes[:2])), recipe.vocabulary)
+    meanings = teaching.meanings(words, recipe.shape.meaning_width)
+    opinions = torch.cat([teaching.opinions(each.questions) for each in passes])
+    shape = recipe.shape.model_copy(update={"extra_heads": True, "encoder": teacher.encoder.shape})
     rng = random.Random(recipe.seed)
     torch.manual_seed(recipe.seed)
-    dictionary = _dictionary(recipe.dictionary_words)
-    passes = [
-        _with_openings(mixture.draw(rng)) + rng.sample(dictionary, len(dictionary) // 2)
-        for _ in range(recipe.lines.passes)
-    ]
-    languages = fit_languages(sources, [*recipe.mix.sources], recipe.languages, recipe.seed, run)
-
-    teaching = Teaching(teacher, start.version, run)
-    words = vocabulary_of({each.words for each in chain(*passes)}, recipe.vocabulary)
-    meanings = teaching.meanings(words, recipe.shape.meaning_width)
-    examples = teaching.completed(list(chain(*passes)))
-    shape = recipe.shape.model_copy(update={"extra_heads": True, "encoder": teacher.encoder.shape})
-    torch.manual_seed(recipe.seed)
     model = Model(shape, words, meanings, recipe.lines.dropout).to(run.device)
-    fit_lines(model, examples, recipe.lines, recipe.seed, run)
+    lessons = Lessons.joined([each.lessons for each in passes])
+    fit_lines(model, lessons, opinions, recipe.lines, recipe.seed, run)
 
     games = {game: CORPORA[game](data) for game in _GAMES}
     chat = _chat(games, rng, dev=False)
-    judged = chat + _among(chat, passes[0], rng) + _raw(data, len(chat) // 12, rng)
+    others = [example for each in passes for example in each.others]
+    judged = chat + _among(chat, others, rng) + _raw(data, len(chat) // 12, rng)
     fit_context(model, judged, recipe.context, recipe.seed, run)
     calibrate_toxicity(model, _chat(games, rng, dev=True))
 
     bundle = export(
         model,
         run.out,
-        {**tagger, **teaching.files, LANGUAGE_WEIGHTS: languages},
+        kept.files("tagger.") | kept.files(LANGUAGE_WEIGHTS) | encoder_files(teacher),
         name=recipe.name,
         thresholds={},
         scripts=list(SCRIPTS),
@@ -163,11 +177,8 @@ def _strangers(lines: list[ChatLine], event: Event, rng: random.Random) -> list[
     ]
 
 
-def _among(chat: list[Judged], examples: list[Example], rng: random.Random) -> list[Judged]:
+def _among(chat: list[Judged], others: list[Example], rng: random.Random) -> list[Judged]:
     """Lines of the other corpora and written ones, alone or in the midst of a real match."""
-    others = [
-        each for each in examples if "toxicity" in each.labels and each.labels.get("like_other")
-    ]
     judged = []
     for example in rng.sample(others, min(len(others), len(chat) // 8)):
         event, context = rng.choice(chat).utterance

@@ -36,7 +36,7 @@ class Model(nn.Module):
         # The transformer's columns and the linear model's each have their own moment and rate.
         self.register_buffer("spelling_moments", torch.zeros(shape.spelling_rows, 2))
         self.spelling_rates = (0.0, 0.0)
-        self._rows = cache(partial(spelling_rows, rows=shape.spelling_rows))
+        self._rows = cache(lambda word: np.array(spelling_rows(word, shape.spelling_rows)))
 
     @classmethod
     def of(cls, bundle: Bundle, dropout: float) -> "Model":
@@ -51,8 +51,9 @@ class Model(nn.Module):
     def forward(self, lines: Sequence[Words]) -> tuple[Tensor, Tensor]:
         """The line network's inputs, for lines that each fit a window."""
         places = {word: place for place, word in enumerate(dict.fromkeys(chain(*lines)), 1)}
-        length = max(map(len, lines))
-        padded = [[places[word] for word in words] + [0] * (length - len(words)) for words in lines]
+        lengths = np.array(list(map(len, lines)))
+        padded = np.zeros((len(lines), lengths.max()), np.int64)
+        padded[np.arange(lengths.max()) < lengths[:, None]] = [places[w] for w in chain(*lines)]
         indices = self._tensor(padded)
         rows = self._tensor([0, *(self.vocabulary.get(word, 0) for word in places)])
         meant = self.meanings[rows][indices]
@@ -84,16 +85,14 @@ class Model(nn.Module):
         """Each word's spelling, for the transformer and for the linear model."""
         grams = [self._rows(word) for word in words]
         counts = np.array([len(each) for each in grams])
-        rows, places = np.unique(np.fromiter(chain(*grams), np.int64), return_inverse=True)
-        vectors = self.spellings[self._tensor(rows)]
+        rows, places = self._tensor(np.concatenate(grams)).unique(return_inverse=True)
+        vectors = self.spellings[rows]
         weights = self._tensor(np.repeat(counts**-0.5, counts)).float()
         if self.training:
-            vectors.requires_grad_().register_hook(partial(self._learn, self._tensor(rows)))
+            vectors.requires_grad_().register_hook(partial(self._learn, rows))
         spelt, linear = vectors.split([self.shape.spelling_width, LINEAR_WIDTH], 1)
         offsets = self._tensor(counts.cumsum() - counts)
-        summed = partial(
-            functional.embedding_bag, self._tensor(places), offsets=offsets, mode="sum"
-        )
+        summed = partial(functional.embedding_bag, places, offsets=offsets, mode="sum")
         thinned = functional.dropout(weights, 2 * self.dropout, self.training)
         return (
             summed(spelt.contiguous(), per_sample_weights=thinned),

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_app.contract.scores import SAFETY
 from stream_app.inference.conversation.encoding import Floats, Turn, Words
 from stream_app.inference.conversation.layout import (
     ABUSE,
     ALL_HEADS,
     ASSESSED,
     LIKENESSES,
-    SAFETY,
 )
 
 Labels = dict[str, float]

@@ -2,11 +2,12 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import Annotated, Self, TypeVar
 
+import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, model_validator
 
 from stream_app.inference.conversation.encoding import Words, words_of
@@ -26,6 +27,7 @@ from stream_app.training.examples.grammar import Grammar, Kind
 from stream_app.training.examples.guesses import swearing
 from stream_app.training.examples.noise import noisy, transliterated
 from stream_app.training.examples.sources import CHAT, SOURCES, Sources
+from stream_app.training.parallel import in_parallel
 from stream_app.training.recipes import Settings
 
 T = TypeVar("T")
@@ -33,6 +35,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 # Or a model learns that a whole language is toxic.
 _TOXIC_SHARE = 0.4
+# Lines this close in a source are mostly in one language.
+_NEAR = 300
 _HARMLESS = categories_of(only()) | {"profanity": 0}
 
 
@@ -51,6 +55,8 @@ class Mix(Settings, frozen=True):
     # The shares of lines that get noise, and that are put among harmless ones.
     noisy: Share
     padded: Share
+    # Lines that are made of two others and have no label, for each line of a source.
+    recombined: NonNegativeFloat = 0
 
     @model_validator(mode="after")
     def _sources_exist(self) -> Self:
@@ -60,20 +66,29 @@ class Mix(Settings, frozen=True):
 
 
 class Mixture:
-    def __init__(self, mix: Mix, sources: Sources, window: int) -> None:
-        self._mix, self._sources, self._window = mix, sources, window
+    def __init__(self, mix: Mix, sources: Sources, window: int, seed: int) -> None:
+        self._mix, self._sources, self._window, self._seed = mix, sources, window, seed
         self._grammar = Grammar()
         self._rows = {
             name: [row for row in sources.taught(name) if len(row.text.encode()) <= mix.longest]
             for name in mix.sources
         }
-        # Each pass goes on where the last one stopped, so that few lines are drawn twice.
-        self._unseen: dict[tuple[str, bool | None], list[Row]] = {}
 
-    def draw(self, rng: random.Random) -> list[Example]:
+    def passes(
+        self, count: int, prepare: Callable[[list[Example], random.Random], T], threads: int
+    ) -> list[T]:
+        """What `prepare` makes of each pass. Drawing takes longer than a GPU takes to learn."""
+
+        def prepared(number: int) -> T:
+            rng = random.Random(f"{self._seed} {number}")
+            return prepare(self.draw(number, rng), rng)
+
+        return in_parallel(prepared, count, threads)
+
+    def draw(self, number: int, rng: random.Random) -> list[Example]:
         """Each pass has its own sample of the sources, and its own noise."""
         mix = self._mix
-        drawn = {name: self._examples(name, self._sample(name, rng)) for name in mix.sources}
+        drawn = {name: self._examples(name, self._sample(name, number)) for name in mix.sources}
         chat = [each for name in drawn if name in CHAT for each in drawn[name]]
         others = [each for name in drawn if name not in CHAT for each in drawn[name]]
         others += [self._from_grammar(*each, rng) for each in self._grammar.draw(mix.grammars, rng)]
@@ -92,6 +107,9 @@ class Mixture:
             self._padded(Example(each.words, categories_of(each.labels)), harmless, rng)
             for each in copies
         ]
+        for examples in drawn.values():
+            places = _repeated(list(range(len(examples))), mix.recombined, rng)
+            others += [_recombined(examples, place, rng) for place in places]
         return [each for each in (*chat, *others, *pieces) if len(each.words) <= self._window]
 
     @cached_property
@@ -104,22 +122,20 @@ class Mixture:
         examples = (self._sources.example(name, row) for row in rows)
         return [each for each in examples if 0 < len(each.words) <= self._window]
 
-    def _sample(self, name: str, rng: random.Random) -> list[Row]:
-        count = self._mix.sources[name]
+    def _sample(self, name: str, number: int) -> list[Row]:
+        count, rows = self._mix.sources[name], self._rows[name]
         if name not in FOREIGN:
-            return self._next(name, None, count, rng)
-        toxic = self._next(name, True, round(count * _TOXIC_SHARE), rng)
-        return toxic + self._next(name, False, count - len(toxic), rng)
+            return self._share(rows, count, number)
+        toxic = [row for row in rows if row.labels.get("toxicity")]
+        clean = [row for row in rows if not row.labels.get("toxicity")]
+        drawn = self._share(toxic, round(count * _TOXIC_SHARE), number)
+        return drawn + self._share(clean, count - len(drawn), number)
 
-    def _next(self, name: str, toxic: bool | None, count: int, rng: random.Random) -> list[Row]:
-        unseen = self._unseen.setdefault((name, toxic), [])
-        if len(unseen) < count:
-            rows = self._rows[name]
-            rows = [row for row in rows if toxic in (None, bool(row.labels.get("toxicity")))]
-            count = min(count, len(rows))
-            unseen += rng.sample(rows, len(rows))
-        drawn, unseen[:count] = unseen[:count], []
-        return drawn
+    def _share(self, rows: list[Row], count: int, number: int) -> list[Row]:
+        """Each pass goes on where the last one stopped, so that few lines are drawn twice."""
+        count = min(count, len(rows))
+        order = np.random.default_rng(self._seed).permutation(len(rows))
+        return [rows[at] for at in np.sort(np.roll(order, -number * count)[:count])]
 
     def _from_grammar(self, kind: Kind, text: str, rng: random.Random) -> Example:
         russian = kind.name.startswith("russian")
@@ -193,6 +209,21 @@ def _piece(words: Words, rng: random.Random) -> Example:
     end = rng.randrange(1, len(words))
     words = words[rng.choice([0, rng.randrange(end)]) : end]
     return Example(words, {"piece": 1, **(categories_of(only()) if unfinished(words) else {})})
+
+
+def _recombined(examples: list[Example], place: int, rng: random.Random) -> Example:
+    """A line that nobody said. A teacher's opinion of it shows which of its words matter."""
+    words = examples[place].words
+    other = examples[rng.randrange(max(0, place - _NEAR), min(len(examples), place + _NEAR))].words
+    at, there = rng.randrange(len(words)), rng.randrange(len(other))
+    changes = (
+        words[:at] + words[at + rng.randint(1, 2) :],
+        words[at : at + rng.randint(1, 6)],
+        (*words[:at], other[there], *words[at + 1 :]),
+        words[: at + 1] + other[there:],
+    )
+    changed = rng.choice(changes) or other
+    return Example(noisy(changed, rng) if rng.random() < 0.2 else changed, {}, 0.5)
 
 
 def _from_elsewhere(example: Example) -> Example:

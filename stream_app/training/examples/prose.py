@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import orjson
+
 from stream_app.inference.conversation.encoding import Words, words_of
 from stream_app.training.corpora import is_dev, read_lines, read_rows
 from stream_app.training.examples.example import NO_SAFETY, Labels, Row, only
@@ -15,6 +17,7 @@ _VIOLENCE = re.compile(
     r"\b(?:(?:to|will|should|must|gonna|ll) (?:\w+ )?(?:kill|shoot|stab|murder|hang|burn|die)"
     r"|be (?:killed|shot|hanged|hung|exterminated|executed|gassed|murdered|beaten))\b"
 )
+_PRIVATE = re.compile("ADDRESS|PHONE|CARD|IBAN|SSN|LICENSE")
 _SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 _NOT_PERSONAL: Labels = {"self_harm": 0, "taunt": 0, **NO_SAFETY}
 
@@ -120,6 +123,14 @@ def text_messages(data: Path) -> Iterator[Row]:
         yield _english(row["text"], grave | {"scam": float(row["label"])})
 
 
+def personal_data(data: Path) -> Iterator[Row]:
+    for line in read_lines(data, "personal_data/presidio_synthetic.jsonl"):
+        row = orjson.loads(line)
+        private = any(_PRIVATE.search(kind) for _, _, kind in row["spans"])
+        dev = is_dev(f"presidio {row['template']}", 25)
+        yield _english(row["text"], {"personal_data": float(private), "scam": 0})._replace(dev=dev)
+
+
 def innocent_words(data: Path) -> Iterator[Row]:
     """Words and phrases that merely contain an offensive one."""
     for text in read_lines(data, "lexicons/rustrict_false_positives.txt"):
@@ -147,6 +158,7 @@ PROSE: dict[str, Callable[[Path], Iterator[Row]]] = {
         go_emotions,
         self_harm,
         text_messages,
+        personal_data,
         innocent_words,
         offensive_words,
     )

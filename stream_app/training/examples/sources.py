@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from stream_app.inference.conversation.encoding import Words, words_of
+from stream_app.inference.conversation.encoding import Turn, Words, words_of
 from stream_app.training.corpora import CORPORA
 from stream_app.training.examples import games
 from stream_app.training.examples.example import Example, Row
 from stream_app.training.examples.foreign import FOREIGN, RESIDUE
 from stream_app.training.examples.labelled import digest, judgements
 from stream_app.training.examples.prose import PROSE
-from stream_app.training.examples.written import written
+from stream_app.training.examples.written import names, written
 
 CHAT: dict[str, Callable[[Path], Iterator[Row]]] = {
     **{name: partial(games.game, name) for name in CORPORA},
@@ -19,7 +19,13 @@ CHAT: dict[str, Callable[[Path], Iterator[Row]]] = {
     "twitch": games.twitch,
     "twitch_moderated": games.twitch_moderated,
 }
-SOURCES = {**CHAT, **PROSE, **FOREIGN, "written": lambda data: written()}
+SOURCES = {
+    **CHAT,
+    **PROSE,
+    **FOREIGN,
+    "written": lambda data: written(),
+    "names": lambda data: names(),
+}
 
 
 class Sources:
@@ -37,6 +43,14 @@ class Sources:
             if not row.dev and digest(row.text) not in self._excluded
         ]
 
+    def held_out(self, name: str) -> list[Example]:
+        """With the labels that the source gave, whatever we labelled them."""
+        return [
+            Example(self.words(row.text, name in FOREIGN), row.labels, 1, self._before(row))
+            for row in SOURCES[name](self._data)
+            if row.dev
+        ]
+
     def labelled(self, rows: list[Row]) -> list[Row]:
         """One row for each line that we labelled, with the context that its labeller saw."""
         found: dict[str, Row] = {}
@@ -49,7 +63,7 @@ class Sources:
     def example(self, name: str, row: Row) -> Example:
         words = self.words(row.text, name in FOREIGN)
         labels = {**(row.guess(words) if row.guess else {}), **row.labels}
-        before = tuple((sender, self.words(text, False)) for sender, text in row.before)
+        before = self._before(row)
         if name == "written" and before:
             return Example(words, {}, 1, before, labels)
         judgement = self._judgements.get(digest(row.text))
@@ -61,6 +75,9 @@ class Sources:
             return Example(words, ours, 1, before)
         seen = judgement.before == _last_digest(row)
         return Example(words, row.labels, 1, before, ours if seen else None)
+
+    def _before(self, row: Row) -> tuple[Turn, ...]:
+        return tuple((sender, self.words(text, False)) for sender, text in row.before)
 
 
 def _words(text: str, tweet: bool) -> Words:

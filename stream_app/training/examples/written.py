@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stream_app.contract.errors import UserError
+from stream_app.contract.scores import SAFETY
 from stream_app.inference.bundle import MODELS
 from stream_app.inference.conversation.encoding import OTHER, SELF
-from stream_app.inference.conversation.layout import ABUSE, ASSESSED, SAFETY
+from stream_app.inference.conversation.layout import ABUSE, ASSESSED
+from stream_app.text.names import name_as_words
 from stream_app.training.examples.example import Labels, Row, only
 
 WRITTEN = MODELS / "written"
@@ -21,6 +23,14 @@ def written() -> Iterator[Row]:
 def uncovered() -> Iterator[Row]:
     """Lines that say nothing but which language they are in."""
     return _rows_of("uncovered/*/*.txt")
+
+
+def names() -> Iterator[Row]:
+    """Players' and guilds' names. A name's category would often be wrong for a line of chat."""
+    for row in _rows_of("names/*/*.txt"):
+        unfit = any(map(row.labels.get, (*ABUSE, "profanity")))
+        labels = {"name": 1.0} if unfit else row.labels | {"name": 0}
+        yield row._replace(text=name_as_words(row.text), labels=labels, language=None)
 
 
 def sections_of(path: Path) -> Iterator[tuple[str, list[Row]]]:

@@ -5,6 +5,7 @@ whole batch, so a score would depend on its neighbours.
 """
 
 from copy import deepcopy
+from pathlib import Path
 from typing import Any
 
 import onnx
@@ -14,6 +15,7 @@ from onnx.external_data_helper import set_external_data
 from safetensors.torch import save
 from torch import Tensor, nn
 
+from stream_app.inference.bundle import MANIFEST, Bundle, extend_bundle, load_bundle, write_bundle
 from stream_app.inference.conversation import layout
 from stream_app.inference.conversation.encoder import Encoder
 from stream_app.training.graphs import graph_of
@@ -22,6 +24,35 @@ from stream_app.training.teacher.teacher import Teacher
 # Without VNNI, a processor adds two products in 16 bits, which wider weights would overflow.
 _WEIGHT_LIMIT = 63
 _LIMIT = 127
+
+
+def write_encoder(teacher: Teacher, path: Path, training: dict[str, Any]) -> Bundle:
+    """It becomes the second opinion of a model in `path`. Otherwise only recipes can read it."""
+    settings = {"encoder": teacher.encoder.shape.model_dump()}
+    model = load_bundle(path) if (path / MANIFEST).exists() else None
+    if model and model.manifest.settings.get("extra_heads"):
+        manifest = model.manifest
+        changes = {
+            "settings": manifest.settings | settings,
+            "training": manifest.training | {"second_opinion": training},
+        }
+        changed = Bundle(path, manifest.model_copy(update=changes))
+        return extend_bundle(changed, path, encoder_files(teacher))
+    files = {
+        layout.ENCODER_WEIGHTS: save(teacher.encoder.cpu().state_dict()),
+        layout.ENCODER_TOKENIZER: teacher.tokenizer.to_str().encode(),
+    }
+    return write_bundle(
+        path,
+        files,
+        name="teacher",
+        family="teacher",
+        categories=[],
+        thresholds={},
+        scripts=[],
+        settings=settings,
+        training=training,
+    )
 
 
 def encoder_files(teacher: Teacher) -> dict[str, bytes]:

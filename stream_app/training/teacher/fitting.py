@@ -1,114 +1,89 @@
-"""Fine-tuning the encoder on labelled lines, some of them with their context."""
+"""Fine-tuning the encoder on labelled lines, and the loop that its other stages share."""
 
-import random
-from collections import defaultdict
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from stream_app.inference.conversation.encoder import padded
-from stream_app.inference.conversation.encoding import OTHER, Turn, Words
-from stream_app.inference.conversation.layout import ABUSE, ALL_HEADS, LIKENESSES
-from stream_app.inference.conversation.tokens import tokens_of
-from stream_app.training.examples.example import Example, Labels, categories_of, targets_of
+from stream_app.inference.conversation.encoder import Encoder
+from stream_app.inference.conversation.layout import ALL_HEADS, GAMES, LIKENESSES
+from stream_app.training.examples.lessons import Lessons, Tokens
 from stream_app.training.examples.mixture import Share
 from stream_app.training.loop import Loop, fingerprint, mixed_precision
 from stream_app.training.recipes import Run, Settings
-from stream_app.training.teacher.teacher import Teacher
 
-# The fast model alone answers for these.
-_UNLEARNED = (*LIKENESSES, "piece", "opening")
+# The fast model alone answers for the others.
+LEARNED = tuple(head for head in ALL_HEADS if head not in (*LIKENESSES, "piece", "opening"))
 # The heads start from nothing, so they must move faster than what was pretrained.
-_HEAD_RATE = 15
-_HEAVIEST = 3
+_HEAD_RATE = 10
+# A game's line has one such label, beside a dozen categories.
+_GAME_WEIGHT = 2
 
 
-class Fitting(Settings, frozen=True):
-    passes: PositiveInt
+class Stage(Settings, frozen=True):
+    passes: NonNegativeInt
     batch_size: PositiveInt
     learning_rate: PositiveFloat
-    # The first layers and the tokens stay as they were pretrained, which saves a quarter.
-    frozen_layers: NonNegativeInt
+
+
+class Fitting(Stage, frozen=True):
+    passes: PositiveInt
+    # These first layers and the tokens stay as they were, which saves a CPU a quarter of its time.
+    frozen_layers: NonNegativeInt = 0
     # The share of lines that are read with their earlier lines, besides those that need them.
     context: Share
 
 
-def lessons(examples: Sequence[Example], context: float, rng: random.Random) -> list[Example]:
-    """A pass as the encoder reads it. Lines that repeat are read once, with their mean labels."""
-    replies = [each for each in examples if each.in_context]
-    openings = [each.before for each in replies if each.before[-1:]]
-    read = [each._replace(labels=each.in_context or {}) for each in replies]
-    for each in examples:
-        if not any(head not in _UNLEARNED for head in each.labels):
-            continue
-        chance = rng.random()
-        if openings and chance < context / 4 and not any(map(each.labels.get, ABUSE)):
-            # After sad news, most lines are still about something else.
-            last = (OTHER, rng.choice(openings)[-1][1])
-            each = each._replace(before=(last,), labels=categories_of(each.labels))
-        elif chance > context:
-            each = each._replace(before=())
-        read.append(each)
-    alike: dict[tuple[Words, tuple[Turn, ...]], list[Example]] = defaultdict(list)
-    for each in read:
-        alike[each.words, each.before].append(each)
-    return [
-        Example(words, _mean(same), min(_HEAVIEST, sum(e.weight for e in same) ** 0.7), before)
-        for (words, before), same in alike.items()
-    ]
-
-
 def fit(
-    teacher: Teacher, passes: list[list[Example]], fitting: Fitting, seed: int, run: Run
+    encoder: Encoder, lessons: Lessons, tokens: Tokens, fitting: Fitting, seed: int, run: Run
 ) -> None:
-    encoder, device = teacher.encoder.to(run.device), torch.device(run.device)
-    examples = list(chain(*passes))
-    tokens = [
-        tokens_of(teacher.tokenizer, each.words, each.before)[: encoder.shape.places]
-        for each in examples
-    ]
-    run.say(f"{len(examples):,} lines of {sum(map(len, tokens)):,} tokens")
-    known = targets_of([each.labels for each in examples])
-    known[:, [ALL_HEADS.index(head) for head in _UNLEARNED]] = np.nan
-    targets = torch.from_numpy(known).to(device)
-    weights = torch.tensor([float(each.weight) for each in examples], device=device)[:, None]
+    device = torch.device(run.device)
+    targets = torch.from_numpy(lessons.targets).to(device).float()
+    heads = [_GAME_WEIGHT if head in GAMES else float(head in LEARNED) for head in ALL_HEADS]
+    weights = torch.outer(torch.from_numpy(lessons.weights), torch.tensor(heads)).to(device)
     weights, targets = weights * ~targets.isnan(), targets.nan_to_num()
 
     def loss(batch: list[int]) -> Tensor:
+        rows = torch.tensor(batch, device=device)
         with mixed_precision(device):
-            logits = encoder(padded([tokens[index] for index in batch], device))
+            logits = encoder(tokens.padded(batch, device))
         errors = functional.binary_cross_entropy_with_logits(
-            logits.float(), targets[batch], weights[batch], reduction="sum"
+            logits.float(), targets[rows], weights[rows], reduction="sum"
         )
         return errors / fitting.batch_size
 
     encoder.requires_grad_(not fitting.frozen_layers)
-    encoder.tokens.requires_grad_(False)
     encoder.layers[fitting.frozen_layers :].requires_grad_()
     encoder.heads.requires_grad_()
-    body = [p for name, p in encoder.named_parameters() if p.requires_grad and "heads" not in name]
+    learn("fine-tuning", encoder, loss, tokens, fitting, seed, run, targets.sum().item())
+
+
+def learn(
+    title: str,
+    model: nn.Module,
+    loss: Callable[[list[int]], Tensor],
+    tokens: Tokens,
+    stage: Stage,
+    seed: int,
+    run: Run,
+    labels: float = 0,
+) -> None:
+    """`tokens` holds every pass, and `labels` is a checksum of what is taught of them."""
+    start = [value.sum().item() for value in model.cpu().state_dict().values()]
+    name = fingerprint(stage, seed, start, tokens.checksum, labels)
+    run.say(f"{title}: {len(tokens.lengths):,} lines of {len(tokens.ids):,} tokens")
+    moving = [each for each in model.to(run.device).named_parameters() if each[1].requires_grad]
     groups: list[dict[str, Any]] = [
-        {"params": body},
-        {"params": encoder.heads.parameters(), "boost": _HEAD_RATE},
+        {"params": [value for key, value in moving if not key.startswith("heads")]},
+        {
+            "params": [value for key, value in moving if key.startswith("heads")],
+            "boost": _HEAD_RATE,
+        },
     ]
-    optimizer = torch.optim.AdamW(groups, fitting.learning_rate, weight_decay=0.01, fused=True)
-    start = [value.sum().item() for value in encoder.state_dict().values()]
-    name = fingerprint(fitting, seed, start, tokens, targets.sum().item())
-    checkpoint = run.work / f"teacher-{name}.safetensors"
-    Loop("teacher", encoder, optimizer, loss, checkpoint, run.say).run(
-        list(map(len, tokens)), epochs=1, batch_size=fitting.batch_size, seed=seed
+    optimizer = torch.optim.AdamW(groups, stage.learning_rate, weight_decay=0.01, fused=True)
+    Loop(title, model, optimizer, loss, run.work / f"{title}-{name}.safetensors", run.say).run(
+        tokens.lengths.tolist(), epochs=1, batch_size=stage.batch_size, seed=seed
     )
-
-
-def _mean(examples: list[Example]) -> Labels:
-    labels = defaultdict(list)
-    for each in examples:
-        for head, label in each.labels.items():
-            labels[head].append(label)
-    return {head: sum(each) / len(each) for head, each in labels.items()}

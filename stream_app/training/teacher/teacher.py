@@ -20,12 +20,10 @@ from stream_app.inference.conversation.layout import (
     ENCODER_WEIGHTS,
     EncoderShape,
 )
-from stream_app.inference.conversation.tokens import as_text
+from stream_app.inference.conversation.tokens import UNKNOWN, as_text
 from stream_app.training.conversation.pretrained import load_pretrained
 
 _PLACES = 256
-# The unknown token's row. The two sender tokens and the mask come before it, and real tokens after.
-_UNKNOWN = 3
 _LAYER_PARTS = {
     "attended": "attention.output.dense",
     "attention_norm": "attention.output.LayerNorm",
@@ -65,7 +63,7 @@ class Teacher(NamedTuple):
             attention_heads=config.num_attention_heads,
         )
         encoder = Encoder(shape)
-        rows = [wrapped.cls_token_id, wrapped.sep_token_id, wrapped.mask_token_id, *kept[_UNKNOWN:]]
+        rows = [wrapped.cls_token_id, wrapped.sep_token_id, wrapped.mask_token_id, *kept[UNKNOWN:]]
         encoder.load_state_dict(encoder.state_dict() | _renamed(bert.state_dict(), shape, rows))
         return cls(encoder.eval(), tokenizer)
 
@@ -85,11 +83,11 @@ def _pruned(
         # Single letters come first, so that a word whose token is gone can still be spelt.
         key=lambda token: (pieces["vocab"][token][0] not in letters, -counts[token]),
     )
-    kept = [*[unknown] * (_UNKNOWN + 1), *sorted(ranked[: size - _UNKNOWN - 1])]
+    kept = [*[unknown] * (UNKNOWN + 1), *sorted(ranked[: size - UNKNOWN - 1])]
     # No text holds a space once it is split, so no text gives one of these rows.
-    reserved = [[f"reserved {row}", 0.0] for row in range(_UNKNOWN + 1)]
-    pieces["vocab"] = reserved + [pieces["vocab"][token] for token in kept[_UNKNOWN + 1 :]]
-    pieces["unk_id"] = _UNKNOWN
+    reserved = [[f"reserved {row}", 0.0] for row in range(UNKNOWN + 1)]
+    pieces["vocab"] = reserved + [pieces["vocab"][token] for token in kept[UNKNOWN + 1 :]]
+    pieces["unk_id"] = UNKNOWN
     return Tokenizer.from_str(orjson.dumps(description).decode()), kept
 
 
