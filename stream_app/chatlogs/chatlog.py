@@ -30,7 +30,7 @@ from stream_app.contract.events import EVENT_FIELDS, Event, parse_event
 
 __all__ = ["BadRow", "LogOptions", "Row", "read_log", "tidy_ids"]
 
-_IDS = ("message_id", "match_id", "player_id", "team", "channel", "game")
+_IDS = ("message_id", "match_id", "player_id", "team", "channel", "game", "recipient_id")
 # How a spreadsheet saves a number of 12 digits or more, such as a Steam id.
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+[1-9]\d")
 # When this many rows need an option before any can be read, the file needs it.

@@ -12,16 +12,19 @@ from stream_app.chatlogs.scratch import Occurrences, fingerprint, scratch_databa
 from stream_app.contract.events import Event, match_key
 from stream_app.contract.utterances import Line, Utterance
 from stream_app.moderation.context import place_in_context
+from stream_app.policy.rules import Policy
 
 
-def utterances(events: Iterable[Event]) -> Iterator[Utterance]:
+def utterances(events: Iterable[Event], policy: Policy | None = None) -> Iterator[Utterance]:
     """Each event with its context, in order."""
-    with contexts() as next_utterance:
+    with contexts(policy) as next_utterance:
         yield from map(next_utterance, events)
 
 
 @contextmanager
-def contexts(in_memory: int = 50_000) -> Iterator[Callable[[Event], Utterance]]:
+def contexts(
+    policy: Policy | None = None, in_memory: int = 50_000
+) -> Iterator[Callable[[Event], Utterance]]:
     """Gives a log's next event its context. What is `in_memory` events old waits on disk."""
     with scratch_database(Occurrences.SCHEMA, _Matches.SCHEMA) as database:
         messages = Occurrences(database, 4 * in_memory)
@@ -33,7 +36,13 @@ def contexts(in_memory: int = 50_000) -> Iterator[Callable[[Event], Utterance]]:
                 matches.spill_idle()
             match = match_key(event.game, event.match_id)
             message = fingerprint(orjson.dumps([match, event.player_id, event.message_id]))
-            return place_in_context(event, matches.lines(match), repeat=messages.add(message) > 0)
+            return place_in_context(
+                event,
+                matches.lines(match),
+                repeat=messages.add(message) > 0,
+                seen_by=policy.seen_by(event) if policy else None,
+                pushed_out=lambda player_id: matches.lines(f"by {match_key(player_id, match)}"),
+            )
 
         yield next_utterance
 

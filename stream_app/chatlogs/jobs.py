@@ -70,7 +70,7 @@ def start_jobs(moderator: Moderator, count: int, write: _Write) -> Iterator[Jobs
 
 @contextmanager
 def _judging(moderator: Moderator) -> Iterator[_Judge]:
-    with contexts() as next_utterance:
+    with contexts(moderator.policy) as next_utterance:
 
         def judge(events: list[bytes]) -> list[bytes]:
             utterances = [next_utterance(parse_event(event)) for event in events]

@@ -12,6 +12,7 @@ from stream_app.chatlogs.lines import name_of
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import match_key
 from stream_app.contract.utterances import Utterance
+from stream_app.policy.rules import Policy
 
 # Only the order of lines and the time between them matter, so match clocks can start anywhere.
 _START_MS = 1_700_000_000_000
@@ -42,7 +43,7 @@ class LabelledLog(NamedTuple):
     bad_rows: list[BadRow]
 
 
-def read_labelled(path: Path, options: LogOptions) -> LabelledLog:
+def read_labelled(path: Path, options: LogOptions, policy: Policy | None = None) -> LabelledLog:
     """A row with an empty label is context only. A message that stands twice counts once."""
     rows: list[Row] = []
     bad_rows: list[BadRow] = []
@@ -57,17 +58,17 @@ def read_labelled(path: Path, options: LogOptions) -> LabelledLog:
             raise UserError(f"no row can be read; {bad_rows[0]}" if bad_rows else "it has no rows")
         if not any("label" in row.extras for row in rows):
             raise UserError("no column for label: add --column label=HEADER")
-        examples = _examples(sorted(rows, key=lambda row: row.event.sent_at))
+        examples = _examples(sorted(rows, key=lambda row: row.event.sent_at), policy)
         _check_classes(examples)
     except UserError as error:
         raise UserError(f"{name_of(path)}: {error}") from None
     return LabelledLog(examples, bad_rows)
 
 
-def _examples(rows: list[Row]) -> list[Example]:
+def _examples(rows: list[Row], policy: Policy | None) -> list[Example]:
     seen: dict[tuple[str, ...], Utterance] = {}
     examples: dict[tuple[str, ...], Example] = {}
-    for row, utterance in zip(rows, utterances(row.event for row in rows), strict=True):
+    for row, utterance in zip(rows, utterances((row.event for row in rows), policy), strict=True):
         event = row.event
         match = match_key(event.game, event.match_id)
         message = (match, event.player_id, event.message_id, event.text)

@@ -14,6 +14,7 @@ COMMANDS = {
     "worker": "Run the service. Start more for more capacity.",
     "replay": "Publish a chat log to the chat topic.",
     "moderate": "Judge a chat log without a broker.",
+    "names": "Judge players' and guilds' names.",
     "propensity": "Show or export players' weekly propensities.",
     "labels": "Export moderators' corrections as a labelled log.",
     "erase": "Remove a player from everything that the workers store.",

@@ -14,6 +14,7 @@ from stream_app.contract.errors import UserError, describe
 
 MAX_TEXT = 10_000
 MAX_ID = 256
+MAX_NAME = 100
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EARLIEST_MS = 946_684_800_000  # 2000-01-01
@@ -84,6 +85,8 @@ class Event:
     team: OptionalId = None
     channel: OptionalId = None
     game: OptionalId = None
+    # Makes it a whisper.
+    recipient_id: OptionalId = None
 
 
 EVENT_FIELDS = tuple(field.name for field in fields(Event))

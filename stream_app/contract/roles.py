@@ -12,7 +12,7 @@ from msgspec import Struct
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import Event
 from stream_app.contract.propensity import Propensity
-from stream_app.contract.verdicts import Correction, Verdict
+from stream_app.contract.verdicts import Correction, NameVerdict, Verdict
 
 # Judging is partitioned by match, and the ledger by player.
 RoleName = Literal["judging", "ledger"]
@@ -40,7 +40,7 @@ class Case(Struct):
     verdict: Verdict | None
     correction: Correction | None
     state: ReviewState
-    # Sorts cases by `judged_at`, across partitions too, and resumes a listing.
+    # Sorts cases as they are listed, across partitions too, and resumes a listing.
     cursor: str
 
 
@@ -76,6 +76,10 @@ class Judging(Role, Protocol):
 
     async def try_conversation(self, events: Sequence[Event]) -> list[Verdict]:
         """Judge events as one match, on any worker. Nothing is stored or published."""
+        ...
+
+    def judge_name(self, name: str, game: str | None) -> NameVerdict:
+        """On any worker. Nothing is stored or published."""
         ...
 
 

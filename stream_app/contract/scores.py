@@ -1,11 +1,14 @@
 """What a model says of an utterance, before any policy."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from stream_app.contract.utterances import Utterance
 
 CATEGORIES = ("insult", "taunt", "profanity", "hate", "threat", "self_harm_incitement", "sexual")
+# Harms besides abuse. No threshold on toxicity has a say in these.
+SAFETY = ("scam", "personal_data", "doxxing", "prying", "grooming")
+SPAM = "spam"
 # A taunt that is said once scores at most this, which is under any sensible threshold.
 FIRST_TAUNT = 0.25
 
@@ -24,4 +27,11 @@ class Score(NamedTuple):
 class Scorer(Protocol):
     def score(self, utterances: Sequence[Utterance]) -> list[Score]:
         """One score each, in order. A score never depends on what it is batched with."""
+        ...
+
+
+@runtime_checkable
+class NameScorer(Protocol):
+    def unfit(self, names: Sequence[str]) -> list[float]:
+        """For each name, written as words, the probability that it is unfit for a player."""
         ...

@@ -1,9 +1,11 @@
 """A message with the earlier lines that it is judged with."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from stream_app.contract.events import Event
+
+SeenBy = Literal["everyone", "team", "sender"]
 
 
 class Line(NamedTuple):
@@ -15,6 +17,8 @@ class Line(NamedTuple):
     team: str | None
     channel: str | None
     text: str
+    # Who could read it: a `SeenBy`, or the digest of a whisper's recipient. None goes by `channel`.
+    audience: str | None = None
 
 
 class Utterance(NamedTuple):

@@ -80,6 +80,14 @@ class Verdict(Struct, kw_only=True, tag_field="kind", tag="verdict"):
     schema_version: int
 
 
+class NameVerdict(Struct):
+    """The judgement of a player's or a guild's name."""
+
+    allowed: bool
+    categories: dict[str, Probability]
+    reasons: list[str]
+
+
 class Correction(Struct, kw_only=True, tag_field="kind", tag="correction"):
     """A moderator's decision on a message. The latest one stands."""
 

@@ -11,7 +11,8 @@ from stream_app.kafka.rows import PurgeRow, Row, decode, rounded_up
 from stream_app.kafka.shard import Shard, Steps
 from stream_app.moderation.context import HORIZON_MS
 
-# Followed by the digest of the match.
+# Followed by the digest of the match. A player's digest after that holds their lines that a busy
+# lobby pushed out.
 TAIL = b"tail/"
 # Followed by the admitted offset at which the row began.
 SEEN = b"seen/"

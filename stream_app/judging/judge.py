@@ -3,12 +3,13 @@
 import asyncio
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.json import encode
 
 from stream_app.clock import now_ms
-from stream_app.contract.events import Event, fingerprint
+from stream_app.contract.events import Event, digest, fingerprint
 from stream_app.contract.roles import JudgingError
 from stream_app.contract.utterances import Line, Utterance
 from stream_app.contract.verdicts import Verdict
@@ -38,8 +39,16 @@ class _Extension:
     """What a batch adds to a partition. The table gets it only once the verdicts are published."""
 
     tails: dict[bytes, list[Line]] = field(default_factory=dict)
+    # What was read of the lines that busy lobbies pushed out, changed or not.
+    pushed_out: dict[bytes, list[Line]] = field(default_factory=dict)
     fingerprints: set[bytes] = field(default_factory=set)
     offset: int = 0
+
+    def own_lines(self, shard: ContextShard, match: bytes, player_id: str) -> list[Line]:
+        key = match + digest(player_id)
+        if key not in self.pushed_out:
+            self.pushed_out[key] = shard.lines(key)
+        return self.pushed_out[key]
 
 
 class JudgeAgent:
@@ -90,6 +99,9 @@ class JudgeAgent:
         for partition, extension in extensions.items():
             for key, lines in extension.tails.items():
                 shards[partition].keep_tail(key, lines, extension.offset, now)
+            for key, lines in extension.pushed_out.items():
+                if lines != shards[partition].lines(key):
+                    shards[partition].keep_tail(key, lines, extension.offset, now)
             if extension.fingerprints:
                 shards[partition].remember(extension.fingerprints, extension.offset, now)
         for partition, position in positions.items():
@@ -109,7 +121,11 @@ class JudgeAgent:
             lines = extension.tails.get(key) or shard.lines(key)
             message = fingerprint(event.game, event.match_id, event.player_id, event.message_id)
             repeat = message in extension.fingerprints or message in shard.seen
-            utterances.append(place_in_context(event, lines, repeat=repeat))
+            seen_by = self._moderator.policy.seen_by(event)
+            own = partial(extension.own_lines, shard, key)
+            utterances.append(
+                place_in_context(event, lines, repeat=repeat, seen_by=seen_by, pushed_out=own)
+            )
             if not repeat:
                 extension.tails[key], extension.offset = lines, offset
                 extension.fingerprints.add(message)
@@ -152,6 +168,9 @@ class JudgeAgent:
         meters.batch_size.observe(len(verdicts))
         for action, count in Counter(verdict.action for verdict in verdicts).items():
             meters.verdicts.labels(action).inc(count)
+        for game, count in Counter(verdict.game for verdict in verdicts).items():
+            if game is not None and game not in self._moderator.policy.games:
+                meters.count_unnamed(game, count)
 
 
 def _mark_erased(verdict: Verdict) -> None:

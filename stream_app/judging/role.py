@@ -13,7 +13,7 @@ from stream_app.contract.events import Event
 from stream_app.contract.propensity import HOUR_MS
 from stream_app.contract.roles import JudgingError, UnavailableError
 from stream_app.contract.utterances import Line
-from stream_app.contract.verdicts import SCHEMA_VERSION, Erasure, Verdict
+from stream_app.contract.verdicts import SCHEMA_VERSION, Erasure, NameVerdict, Verdict
 from stream_app.judging.admit import AdmitAgent
 from stream_app.judging.contexts import ContextShard
 from stream_app.judging.judge import JudgeAgent
@@ -27,6 +27,7 @@ from stream_app.kafka.rows import PurgeRow
 from stream_app.kafka.settings import Deployment
 from stream_app.moderation.context import place_in_context
 from stream_app.moderation.moderator import Moderator
+from stream_app.moderation.names import judge_names
 
 _MAX_WAITING_REQUESTS = 2048
 
@@ -73,11 +74,15 @@ class JudgingRole(Role[ContextShard]):
 
     async def try_conversation(self, events: Sequence[Event]) -> list[Verdict]:
         lines: list[Line] = []
-        utterances = [place_in_context(event, lines) for event in events]
+        seen_by = self._moderator.policy.seen_by
+        utterances = [place_in_context(event, lines, seen_by=seen_by(event)) for event in events]
         try:
             return await judge_in_slices(self._moderator, utterances, now_ms())
         except LinesFailedError:
             raise JudgingError("The model failed on a line of this conversation.") from None
+
+    def judge_name(self, name: str, game: str | None) -> NameVerdict:
+        return judge_names(self._moderator, [name], game)[0]
 
     async def purged(self, partition: int, purges: list[PurgeRow]) -> None:
         """Pass the erasures on to the ledger. The verdict topic gets each from one partition."""

@@ -13,6 +13,8 @@ from prometheus_client import (
 from stream_app.contract.verdicts import Action
 
 _SECONDS = (0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.1, 0.25, 0.5, 1, 5, 30, 300)
+# Events name games, so they could otherwise grow the metrics without end.
+_MOST_GAMES = 50
 
 
 class Metrics:
@@ -24,6 +26,13 @@ class Metrics:
         )
         for action in get_args(Action):
             self.verdicts.labels(action)
+        self._unnamed = Counter(
+            "matchwarden_unnamed_game_verdicts",
+            "Verdicts by the base rules, since the policy does not name their game.",
+            ["game"],
+            registry=registry,
+        )
+        self._games: set[str] = set()
         self.dead_letters = Counter(
             "matchwarden_dead_letters", "Records that got no verdict.", registry=registry
         )
@@ -46,3 +55,9 @@ class Metrics:
             registry=registry,
         )
         self.ready = Gauge("matchwarden_ready", "1 while /readyz passes.", registry=registry)
+
+    def count_unnamed(self, game: str, verdicts: int) -> None:
+        """Games past the first few share the empty label."""
+        if len(self._games) < _MOST_GAMES:
+            self._games.add(game)
+        self._unnamed.labels(game if game in self._games else "").inc(verdicts)

@@ -18,9 +18,13 @@ from stream_app.kafka.rows import Row
 # Followed by a case's name. It opens with its match, so that the cases which quote the same lines
 # and players lie together, and are compressed together.
 CASE = b"case/"
+# The listing of every pending case, with the urgent ones first.
+QUEUE = b"~queue/"
 STATES: tuple[ReviewState, ...] = get_args(ReviewState)
 
 _NAME_BYTES = 14
+# Over a century, and a cursor still has 13 digits.
+_URGENT_MS = 4 * 10**12
 _CURSOR = re.compile(r"(\d{1,14})-((?:[0-9a-f]{2})+)")
 # With the longest notes, and the largest verdict, a case still fits in a Kafka record.
 _KEPT_CORRECTIONS = 12
@@ -50,6 +54,12 @@ class CaseRow(Row):
     context: bytes = b""
     # Oldest first.
     corrections: list[Correction] = msgspec.field(default_factory=list)
+    urgent: bool = False
+
+    @property
+    def queued_at(self) -> int:
+        """The queue runs from the highest."""
+        return self.judged_at + _URGENT_MS * self.urgent
 
     @property
     def state(self) -> ReviewState:
@@ -101,17 +111,19 @@ class CaseRow(Row):
         )
         self.quoted, self.context = list(places), msgspec.msgpack.encode(context)
 
-    def shown(self, key: bytes) -> Case:
+    def shown(self, key: bytes, *, in_queue: bool = False) -> Case:
         verdict = msgspec.json.decode(self.verdict, type=Verdict) if self.verdict else None
         if verdict and verdict.evidence:
             verdict.evidence.context = self.lines()
         correction = self.corrections[-1] if self.corrections else None
-        cursor = f"{self.judged_at:013d}-{key.removeprefix(CASE).hex()}"
+        time = self.queued_at if in_queue else self.judged_at
+        cursor = f"{time:013d}-{key.removeprefix(CASE).hex()}"
         return Case(verdict, correction, self.state, cursor)
 
 
 def case_of(verdict: Verdict, expires_at: int, erased_at: Callable[[str], int]) -> CaseRow:
     case = CaseRow(expires_at, verdict.judged_at, verdict.player_id, verdict.toxic, verdict.review)
+    case.urgent = verdict.review and "grooming" in verdict.reasons
     if evidence := verdict.evidence:
         case.quote(evidence.context, erased_at)
         verdict = replace(verdict, evidence=replace(evidence, context=[]))
@@ -136,6 +148,8 @@ def listing(player_id: str | None, state: ReviewState) -> bytes:
 def listed_under(key: bytes, case: CaseRow) -> Iterator[bytes]:
     for player_id in (None, case.player_id):
         yield listing(player_id, case.state) + case.judged_at.to_bytes(6) + key[-_NAME_BYTES:]
+    if case.state == "pending":
+        yield QUEUE + case.queued_at.to_bytes(6) + key[-_NAME_BYTES:]
 
 
 def listed_key(entry: bytes) -> bytes:

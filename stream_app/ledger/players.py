@@ -12,6 +12,7 @@ from stream_app.kafka.rows import PurgeRow, decode
 from stream_app.kafka.shard import Shard, Steps
 from stream_app.ledger.cases import (
     CASE,
+    QUEUE,
     STATES,
     CaseRow,
     listed_key,
@@ -128,13 +129,16 @@ class PlayerShard(Shard):
         self, player_id: str | None, state: ReviewState | None, before: str | None, limit: int
     ) -> list[Case]:
         prefixes = [listing(player_id, each) for each in ([state] if state else STATES)]
+        if in_queue := state == "pending" and player_id is None:
+            prefixes = [QUEUE]
         listed = [
             entry.removeprefix(prefix)
             for prefix in prefixes
             for entry, _ in self.disk.below(prefix, place_in_listing(before), limit)
         ]
         keys = map(listed_key, nlargest(limit, listed))
-        return [case.shown(key) for key in keys if (case := self.stored(key, CaseRow))]
+        cases = ((key, self.stored(key, CaseRow)) for key in keys)
+        return [case.shown(key, in_queue=in_queue) for key, case in cases if case]
 
 
 def _who_wrote(players: list[tuple[str, Counts]]) -> list[tuple[str, Counts]]:

@@ -10,11 +10,19 @@ from collections.abc import Iterable
 from typing_extensions import TypedDict
 
 from stream_app.contract.propensity import Propensity, lower_bound
-from stream_app.contract.scores import CATEGORIES
+from stream_app.contract.scores import CATEGORIES, SAFETY, SPAM
 
 BINS = 20
-# What a policy can count against a player: a category, or one of its two other rules.
-OFFENCES = tuple(dict.fromkeys((*CATEGORIES, "self_harm", "denied_term", "toxicity")))
+# What a policy can count against a player: a category, or one of its other rules.
+OFFENCES = (
+    *CATEGORIES,
+    "self_harm",
+    *(name for name in SAFETY if name != "grooming"),
+    SPAM,
+    "denied_term",
+    "denied_link",
+    "toxicity",
+)
 
 
 class Ranking(TypedDict):

@@ -8,9 +8,10 @@ from math import isfinite
 from stream_app.contract.scores import Score, Scorer
 from stream_app.contract.utterances import Utterance
 from stream_app.contract.verdicts import SCHEMA_VERSION, Tag, Verdict
+from stream_app.moderation.safety import signs_of
 from stream_app.policy.decision import Finding, decide
 from stream_app.policy.masks import needs_opinion
-from stream_app.policy.rules import POSSIBLE, Policy, Rule
+from stream_app.policy.rules import APART, Policy, Rule
 from stream_app.text.coverage import UNKNOWN_SCRIPT, Coverage
 from stream_app.text.glossary import Glossary
 from stream_app.text.innocent import innocent_spans
@@ -24,6 +25,7 @@ _FOR_A_TERM, _FOR_A_NAME = "player", "item"
 # In bytes. A shorter slur is an everyday word of some other language: Danish "fag" is a subject.
 _PLAIN_SLUR = 5
 _LEXICON_LANGUAGES = ("en", "ru")
+_DENIALS = frozenset(["denied_term", "denied_link"])
 
 
 @dataclass(frozen=True)
@@ -46,27 +48,32 @@ class Moderator:
             _without(utterance, places, _FOR_A_NAME) if places else utterance
             for utterance, places in zip(utterances, innocent, strict=True)
         ]
-        for utterance, excused, scored, score in zip(
+        for utterance, excused, scored, said in zip(
             utterances, innocent, read, self._score(read), strict=True
         ):
             event = utterance.event
+            rules = self.policy.rules(event.game, event.channel)
+            signs = signs_of(utterance, rules)
+            score = signs.added_to(said)
             verdict = self._allowed(utterance, score, judged_at)
             verdicts.append(verdict)
-            rules = self.policy.rules(event.game, event.channel)
             set_off = rules.set_off_by(score)
-            denied = rules.denied.find(event.text, score.language) if rules.denied else []
+            denied = rules.denied_terms(event.text, score.language)
             if gap := self.coverage.gap(event.text, score.language):
                 if gap == UNKNOWN_SCRIPT and self.coverage.covers(score.language):
                     verdict.language = None
-                set_off = self._for_a_slur(set_off, event.text)
+                sure = rules.set_off_by(Score(0, signs.scores))
+                set_off = self._for_a_slur(set_off, event.text) + sure
+                denials = [(rules.denied_term, denied), (rules.denied_link, signs.denied_links)]
                 # An unassessed line never counts, so one that is to count must be assessed.
-                counts = bool(denied) and rules.denied_term.toxic
-                if not counts and not any(rule.toxic for rule in set_off):
+                if not any(rule.toxic for rule in (*set_off, *(r for r, at in denials if at))):
                     verdict.assessed = False
                     set_off.append(replace(rules.unassessed, name=gap))
-            if set_off or denied:
+            if set_off or denied or signs.denied_links:
                 findings.append(
-                    Finding(verdict, utterance, rules, set_off, denied, scored, score, excused)
+                    Finding(
+                        verdict, utterance, rules, set_off, denied, scored, said, excused, signs
+                    )
                 )
         # Each pass asks the model once for the whole batch.
         self._excuse_allowed_terms(findings)
@@ -89,7 +96,7 @@ class Moderator:
 
     def _for_a_slur(self, set_off: list[Rule], text: str) -> list[Rule]:
         """Of a line that the model cannot read, its score is a guess unless a slur explains it."""
-        if not (hate := [rule for rule in set_off if rule.name.removeprefix(POSSIBLE) == "hate"]):
+        if not (hate := [rule for rule in set_off if rule.category == "hate"]):
             return []
         line, listed = self.glossary.grouped(words(text), None)
         slurs = [w.text for w in line if (category_of(w.text) or listed.get(w.text)) == "hate"]
@@ -127,10 +134,11 @@ class Moderator:
         changed = []
         for finding in findings:
             (event, context), terms = finding.utterance, finding.rules.allowed
-            if not terms:
+            if not terms and not finding.signs.allowed_links:
                 continue
             allowed = _covered(terms.find(event.text, finding.score.language))
             finding.denied = [each for each in finding.denied if not allowed >= _covered([each])]
+            allowed |= _covered(finding.signs.allowed_links)
             finding.excused |= allowed
             context = [
                 line._replace(text=_neutral(line.text, _covered(spans)))
@@ -142,7 +150,7 @@ class Moderator:
                 finding.scored = _without(Utterance(event, context), finding.excused)
                 changed.append(finding)
         for finding, score in zip(changed, self._score([f.scored for f in changed]), strict=True):
-            remaining = finding.rules.set_off_by(score)
+            remaining = finding.rules.set_off_by(finding.signs.added_to(score))
             if not finding.verdict.assessed:
                 remaining.append(finding.set_off[-1])
             if any(rule not in remaining for rule in finding.set_off):
@@ -155,7 +163,8 @@ class Moderator:
         questions = {}
         for finding in findings:
             actions = {rule.action for rule in finding.set_off}
-            if "mask" in actions and "block" not in actions:
+            masking = any(r.action == "mask" and r.name not in APART for r in finding.set_off)
+            if masking and "block" not in actions:
                 event = finding.utterance.event
                 line = [w for w in words(event.text) if w.start not in finding.excused]
                 if (language := finding.score.language) in _LEXICON_LANGUAGES:
@@ -175,12 +184,13 @@ class Moderator:
             for finding in findings
             if finding.verdict.toxic
             and finding.scored.context
-            and "denied_term" not in finding.verdict.offences
+            and _DENIALS.isdisjoint(finding.verdict.offences)
         ]
         unknown = [Utterance(f.scored.event, ()) for f in toxic if f.score.alone is None]
         scores = iter(self._score(unknown))
         for finding in toxic:
-            set_off = finding.rules.set_off_by(finding.score.alone or next(scores))
+            signs = signs_of(Utterance(finding.utterance.event, ()), finding.rules)
+            set_off = finding.rules.set_off_by(signs.added_to(finding.score.alone or next(scores)))
             finding.verdict.context_dependent = not any(rule.toxic for rule in set_off)
 
 

@@ -1,13 +1,23 @@
 """What a policy file may say. Every key is optional, and an absent one is inherited."""
 
+import re
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from stream_app.contract.errors import UserError, describe
+from stream_app.contract.utterances import SeenBy
 from stream_app.contract.verdicts import Action
+from stream_app.text.patterns import Patterns
 from stream_app.text.terms import term_of
 
 
@@ -20,6 +30,28 @@ def _term(text: str) -> str:
 
 
 _Terms = list[Annotated[str, Field(max_length=200), AfterValidator(_term)]]
+
+
+def _patterns(patterns: list[str]) -> list[str]:
+    try:
+        if patterns:
+            Patterns(patterns)
+    except ValueError as error:
+        raise PydanticCustomError("patterns", "{cause}", {"cause": str(error)}) from None
+    return patterns
+
+
+def _domain(text: str) -> str:
+    if not re.fullmatch(r"\*|(?:[\w-]+\.)*[\w-]+", text):
+        raise PydanticCustomError("domain", "should be a bare domain, such as example.com")
+    return text.lower()
+
+
+_Patterns = Annotated[
+    list[Annotated[str, Field(max_length=500)]], Field(max_length=200), AfterValidator(_patterns)
+]
+_Domains = list[Annotated[str, Field(max_length=253), AfterValidator(_domain)]]
+Shipped = Literal["default", "strict", "mature", "children"]
 
 
 class _Table(BaseModel, frozen=True, strict=True, extra="forbid"):
@@ -58,6 +90,8 @@ class TermsTable(Consequences, frozen=True):
 
     allow: _Terms = []
     deny: _Terms = []
+    # What matches one of these is a denied term too.
+    patterns: _Patterns = []
 
     @model_validator(mode="after")
     def _disjoint(self) -> "TermsTable":
@@ -68,6 +102,30 @@ class TermsTable(Consequences, frozen=True):
         return self
 
 
+class LinksTable(Consequences, frozen=True):
+    """The consequences are those of a denied link."""
+
+    allow: _Domains = []
+    deny: _Domains = []
+
+    @model_validator(mode="after")
+    def _disjoint(self) -> "LinksTable":
+        if both := sorted(set(self.allow).intersection(self.deny)):
+            raise PydanticCustomError("links", "{domain} is in allow and deny", {"domain": both[0]})
+        return self
+
+
+class GroomingTable(CategoryTable, frozen=True):
+    @field_validator("toxic")
+    @classmethod
+    def _never_counts(cls, toxic: bool | None) -> bool | None:
+        if toxic:
+            raise PydanticCustomError(
+                "grooming", "its signals are for a moderator, and never count"
+            )
+        return toxic
+
+
 class Categories(_Table, frozen=True):
     """The gravest first, which is the order of a verdict's reasons."""
 
@@ -75,10 +133,16 @@ class Categories(_Table, frozen=True):
     self_harm_incitement: CategoryTable = CategoryTable()
     hate: CategoryTable = CategoryTable()
     sexual: CategoryTable = CategoryTable()
+    doxxing: CategoryTable = CategoryTable()
+    grooming: GroomingTable = GroomingTable()
+    scam: CategoryTable = CategoryTable()
     insult: CategoryTable = CategoryTable()
     taunt: CategoryTable = CategoryTable()
     profanity: CategoryTable = CategoryTable()
     self_harm: CategoryTable = CategoryTable()
+    personal_data: CategoryTable = CategoryTable()
+    prying: CategoryTable = CategoryTable()
+    spam: CategoryTable = CategoryTable()
 
 
 class Scope(_Table, frozen=True):
@@ -87,17 +151,23 @@ class Scope(_Table, frozen=True):
     categories: Categories = Categories()
     toxicity: RuleTable = RuleTable()
     terms: TermsTable = TermsTable()
+    links: LinksTable = LinksTable()
     unassessed: UnassessedTable = UnassessedTable()
 
 
+class ChannelScope(Scope, frozen=True):
+    seen_by: SeenBy | None = None
+
+
 class GameScope(Scope, frozen=True):
-    channels: dict[str, Scope] = {}
+    extends: Shipped | None = None
+    channels: dict[str, ChannelScope] = {}
 
 
 class PolicyFile(GameScope, frozen=True):
     version: Literal[1] = 1
     name: Annotated[str, Field(min_length=1, max_length=64)] | None = None
-    extends: Literal["default", "strict", "mature"] = "default"
+    extends: Shipped = "default"
     games: dict[str, GameScope] = {}
 
 
@@ -108,7 +178,7 @@ def parse_policy_file(fields: dict[str, Any]) -> PolicyFile:
     except ValidationError as error:
         keys = [
             key
-            for table in (PolicyFile, Categories, CategoryTable, TermsTable)
+            for table in (PolicyFile, Categories, CategoryTable, TermsTable, ChannelScope)
             for key in table.model_fields
         ]
         hints = [

@@ -7,7 +7,7 @@ from stream_app.contract.scores import Score
 from stream_app.contract.verdicts import Mask
 from stream_app.text.lexicon import NAME_CALLING, SWEAR_ROOT, category_of, is_known
 from stream_app.text.normalising import Word
-from stream_app.text.terms import SKIN_TONES
+from stream_app.text.terms import SKIN_TONES, Span
 
 # How sure the model must be of a word that is on no list.
 _SURE = 0.9
@@ -93,9 +93,9 @@ def merged(masks: Iterable[Mask]) -> list[Mask]:
     return result
 
 
-def masked(text: str, masks: Iterable[Mask]) -> str:
+def starred(text: str, spans: Iterable[Span]) -> str:
     """A star for each code point, so that offsets hold in the masked text too."""
     characters = list(text)
-    for mask in masks:
-        characters[mask.start : mask.end] = "*" * (mask.end - mask.start)
+    for start, end in spans:
+        characters[start:end] = "*" * (end - start)
     return "".join(characters)

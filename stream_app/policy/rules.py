@@ -1,20 +1,27 @@
 """The rules in force for a line, and which of them a score sets off."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import chain
 
-from stream_app.contract.events import digest
-from stream_app.contract.scores import FIRST_TAUNT, Score
+from stream_app.contract.events import Event, digest
+from stream_app.contract.scores import FIRST_TAUNT, SAFETY, SPAM, Score
+from stream_app.contract.utterances import SeenBy
 from stream_app.contract.verdicts import Action
 from stream_app.policy.file import (
     Categories,
+    ChannelScope,
     Consequences,
     GameScope,
     PolicyFile,
     Scope,
+    Shipped,
     UnassessedTable,
 )
-from stream_app.text.terms import Term, Terms, term_of
+from stream_app.text.links import domain_of
+from stream_app.text.patterns import Patterns
+from stream_app.text.terms import Span, Term, Terms, term_of
 
 # Before a category's name, it is the reason for a line that only goes to review.
 POSSIBLE = "possible_"
@@ -24,6 +31,11 @@ _LIKELY = 0.5
 _MATTERS_OF_DEGREE = ("insult", "taunt")
 # A model can take words about oneself for these.
 _MISTAKEN_FOR_SELF_HARM = ("self_harm_incitement", "threat", "insult")
+# These neither explain a line's toxicity nor excuse it.
+APART = (*SAFETY, SPAM)
+
+# Every game and channel of a policy shares the patterns of its wider scopes.
+_compiled = lru_cache(maxsize=256)(lambda *patterns: Patterns(patterns))
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +48,10 @@ class Rule:
     toxic: bool = False
     review: bool = False
     review_from: float | None = None
+
+    @property
+    def category(self) -> str:
+        return self.name.removeprefix(POSSIBLE)
 
     def amended(self, table: Consequences | UnassessedTable) -> "Rule":
         keys = {"threshold", "action", "toxic", "review", "review_from"}
@@ -50,6 +66,10 @@ class Rules:
         self.toxicity = Rule("toxicity", model_threshold)
         self.denied_term = Rule("denied_term")
         self.unassessed = Rule("unassessed")
+        self.denied_link = Rule("denied_link")
+        self.seen_by: SeenBy | None = None
+        # Whether links to each domain are allowed.
+        self.domains: dict[str, bool] = {}
         allowed: dict[Term, bool] = {}
         for scope in scopes:
             for name, table in scope.categories:
@@ -59,8 +79,15 @@ class Rules:
             self.unassessed = self.unassessed.amended(scope.unassessed)
             allowed |= dict.fromkeys(map(term_of, scope.terms.allow), True)
             allowed |= dict.fromkeys(map(term_of, scope.terms.deny), False)
+            self.denied_link = self.denied_link.amended(scope.links)
+            self.domains |= dict.fromkeys(scope.links.allow, True)
+            self.domains |= dict.fromkeys(scope.links.deny, False)
+            if isinstance(scope, ChannelScope):
+                self.seen_by = scope.seen_by or self.seen_by
+        # Each table's own, since RE2 bounds the size of one expression.
+        self._patterns = [_compiled(*each.terms.patterns) for each in scopes if each.terms.patterns]
         self.allowed = Terms(term for term in allowed if allowed[term])
-        self.denied = Terms(term for term in allowed if not allowed[term])
+        self._denied = Terms(term for term in allowed if not allowed[term])
         self._thresholds = [
             (rule, rule.threshold)
             for rule in self.categories.values()
@@ -75,6 +102,18 @@ class Rules:
             [least for _, least in self._thresholds] + [low for _, low, *_ in self._doubts]
         )
 
+    def denied_terms(self, text: str, language: str | None) -> list[Span]:
+        spans = self._denied.find(text, language)
+        for patterns in self._patterns:
+            spans += patterns.find(text)
+        return spans
+
+    def allows_link(self, host: str) -> bool | None:
+        """None where the policy has no say."""
+        if domain := domain_of(host, self.domains):
+            return self.domains[domain]
+        return False if self.domains.get("*") is False else None
+
     def set_off_by(self, score: Score) -> list[Rule]:
         """The rules that a score reaches and that have a consequence, the gravest first."""
         scores, threshold = score.categories, self.toxicity.threshold
@@ -88,60 +127,65 @@ class Rules:
             rules = [
                 rule
                 for rule in rules
-                if (name := rule.name.removeprefix(POSSIBLE)) not in _MISTAKEN_FOR_SELF_HARM
-                or scores[name] > scores["self_harm"]
+                if rule.category not in _MISTAKEN_FOR_SELF_HARM
+                or scores[rule.category] > scores["self_harm"]
             ]
         if threshold is not None:
             if score.toxicity < threshold:
                 rules = [rule for rule in rules if rule.name not in _MATTERS_OF_DEGREE]
-            elif not rules and not self._allows(score):
-                rules = [self.toxicity]
+            elif all(rule.category in APART for rule in rules) and not self._allows(score):
+                rules.append(self.toxicity)
         return [rule for rule in rules if rule.toxic or rule.review or rule.action != "allow"]
 
     def _allows(self, score: Score) -> bool:
         """Whether a line that sets off no rule is of a kind that the policy lets pass."""
         taunt = score.categories.get("taunt", 0) >= _LIKELY * FIRST_TAUNT
-        likely = max(score.categories.values(), default=0) >= _LIKELY
+        likely = any(p >= _LIKELY for name, p in score.categories.items() if name not in APART)
         return likely or (taunt and not self.categories["taunt"].toxic)
 
 
 class Policy:
-    """Policy files, each amending the ones before it."""
+    """A policy file, which amends shipped ones."""
 
     def __init__(
-        self, name: str, files: Sequence[PolicyFile], model_threshold: float | None = None
+        self,
+        name: str,
+        file: PolicyFile,
+        bases: Mapping[Shipped, Sequence[PolicyFile]],
+        model_threshold: float | None = None,
     ) -> None:
-        content = "".join(file.model_dump_json(exclude_defaults=True) for file in files)
+        """`bases` holds each policy that the file extends, after those which that one extends."""
+        files = [*chain.from_iterable(bases.values()), file]
+        content = "".join(each.model_dump_json(exclude_defaults=True) for each in files)
         self.version = f"{name}-{digest(content).hex()[:12]}"
-        self._files = files
+        self.games = frozenset(file.games)
+        self._file, self._bases = file, bases
         self._model_threshold = model_threshold
-        self._games = {game for file in files for game in file.games}
-        self._channels = {
-            channel
-            for file in files
-            for scope in (file, *file.games.values())
-            for channel in scope.channels
-        }
-        # Keyed by names that the files hold, so events cannot grow it.
+        self._channels = {name for each in (file, *file.games.values()) for name in each.channels}
+        # Keyed by names that the file holds, so events cannot grow it.
         self._rules: dict[tuple[str | None, str | None], Rules] = {}
 
     def rules(self, game: str | None, channel: str | None) -> Rules:
         """A line without a channel is on `all`."""
         channel = channel or "all"
-        key = (
-            game if game in self._games else None,
-            channel if channel in self._channels else None,
-        )
+        key = (game if game in self.games else None, channel if channel in self._channels else None)
         if key not in self._rules:
             self._rules[key] = Rules(self._scopes(game, channel), self._model_threshold)
         return self._rules[key]
 
-    def _scopes(self, game: str | None, channel: str) -> list[Scope]:
+    def seen_by(self, event: Event) -> SeenBy | None:
+        """Who reads this event's channel, if the policy says."""
+        return self.rules(event.game, event.channel).seen_by if self._channels else None
+
+    def _scopes(self, name: str | None, channel: str) -> list[Scope]:
         """From the widest to the narrowest: all lines, the channel, the game, its channel."""
-        games = [file.games[game] for file in self._files if game in file.games]
-        levels: list[Sequence[GameScope]] = [self._files, games]
-        scopes: list[Scope] = []
-        for level in levels:
-            scopes += level
-            scopes += [scope.channels[channel] for scope in level if channel in scope.channels]
-        return scopes
+        file, game = self._file, self._file.games.get(name or "")
+        levels: list[GameScope] = [*self._bases[file.extends], file]
+        if game and game.extends:
+            # Its base comes after the file, or a rule for adults could hold in a children's game.
+            levels = [file, *self._bases[game.extends], game]
+        elif game:
+            levels.append(game)
+        return [
+            scope for level in levels for scope in (level, level.channels.get(channel)) if scope
+        ]

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
 from stream_app.clock import now_ms
 from stream_app.contract.errors import UserError
-from stream_app.contract.events import MAX_TEXT, Id, OptionalId, Time
+from stream_app.contract.events import MAX_NAME, MAX_TEXT, Id, OptionalId, Time
 from stream_app.contract.propensity import HOUR_MS, KEPT_WEEKS, MIN_MESSAGES, WEEK_HOURS, window
 from stream_app.contract.roles import ReviewState
 from stream_app.ledger.exports import rfc_3339
@@ -99,6 +99,14 @@ class TrialLine(BaseModel):
     text: Annotated[str, Field(strict=True, max_length=MAX_TEXT)]
     team: OptionalId = None
     channel: OptionalId = None
+    recipient_id: OptionalId = None
+
+
+class NameRequest(BaseModel):
+    """A player's or a guild's name."""
+
+    name: Annotated[str, Field(strict=True, min_length=1, max_length=MAX_NAME)]
+    game: OptionalId = None
 
 
 class Trial(BaseModel):

@@ -161,3 +161,21 @@ def test_a_case_returns_its_verdict_whole_less_the_lines_of_an_erased_player(tmp
     assert table.shard.has_erased("b", NOW)
     for case in table.cases():
         assert msgspec.to_builtins(case.verdict.evidence.context) == [context[n] for n in (0, 2, 3)]
+
+
+def test_grooming_leads_the_queue_until_it_is_decided(tmp_path):
+    ledger = Ledger(tmp_path)
+    reasons = ["hate", "grooming", "hate", "hate"]
+    ledger.count(
+        verdict(str(n), "a", NOW, [], review=True, reasons=[reason], judged_at=NOW + n)
+        for n, reason in enumerate(reasons)
+    )
+
+    def listed(**query):
+        return "".join(case.verdict.message_id for case in ledger.cases(**query))
+
+    assert listed(state="pending") == "1320"
+    assert listed(state="pending", before=ledger.cases(state="pending")[0].cursor) == "320"
+    assert listed() == "3210"
+    ledger.count([correction("1", "a", False, NOW)])
+    assert listed(state="pending") == "320"

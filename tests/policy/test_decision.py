@@ -1,62 +1,6 @@
-import msgspec
 import pytest
 
-from stream_app.contract.verdicts import Verdict
-from stream_app.moderation.loading import load_glossary
-from stream_app.moderation.moderator import Moderator
-from stream_app.moderation.policies import load_policy
-from stream_app.text.coverage import Coverage
-from tests.support.judging import PhraseScorer, conversation
-
-PHRASES = {
-    "moron": {"insult": 0.95},
-    "noob": {"insult": 0.9},
-    "trash": {"insult": 0.7},
-    "дебил": {"insult": 0.9},
-    "gobshite": {"insult": 0.9},
-    "nobody likes you": {"insult": 0.9},
-    "you are bad": {"insult": 0.9},
-    "fuck": {"profanity": 0.99},
-    "fuck you": {"insult": 0.9},
-    "find your house": {"threat": 0.9},
-    "kill myself": {"self_harm": 0.9, "self_harm_incitement": 0.6, "toxicity": 0.9},
-    "ez ez": {"taunt": 0.9},
-    "camper": {"toxicity": 0.8},
-    "your kind": {"hate": 0.45},
-    "fag": {"hate": 0.9},
-    "wtf": {"profanity": 0.9, "toxicity": 0.9},
-    "so easy": {"taunt": 0.24, "toxicity": 0.9},
-    **{word: {"insult": 0.9} for word in ("傻逼", "병신", "gerizekal", "puta", "hurensohn")},
-    "kurwa": {"profanity": 0.9},
-}
-LANGUAGES = ["en", "ru", "de", "es", "ko", "pl", "tr", "zh"]
-
-
-@pytest.fixture
-def judge(tmp_path):
-    def judge(
-        text, before=(), policy="default", threshold=None, scorer=None, language=None, **fields
-    ):
-        if "=" in policy:
-            (tmp_path / "studio.toml").write_text(policy, "utf-8")
-            policy = str(tmp_path / "studio.toml")
-        scorer = scorer or PhraseScorer(PHRASES, language=language)
-        judge = Moderator(
-            scorer,
-            load_policy(policy, threshold),
-            Coverage(["Latin", "Cyrillic", "Han", "Hangul"], LANGUAGES),
-            load_glossary(),
-            "m",
-        )
-        [verdict] = judge.judge([conversation(text, before, **fields)], 1)
-        assert msgspec.json.decode(msgspec.json.encode(verdict), type=Verdict) == verdict
-        return verdict
-
-    return judge
-
-
-def outcome(verdict):
-    return verdict.action, verdict.toxic, verdict.review, verdict.reasons
+from tests.support.judging import PHRASES, PhraseScorer, outcome
 
 
 @pytest.mark.parametrize(
@@ -300,7 +244,10 @@ def test_a_models_own_threshold_decides_matters_of_degree(judge):
 
 def test_a_model_without_categories(judge):
     verdict = judge("you moron", threshold=0.5, scorer=PhraseScorer(PHRASES, categories=()))
-    assert (verdict.categories, verdict.masked_text) == ({}, "you *****")
+    assert (verdict.categories, verdict.masked_text) == (
+        {"personal_data": 0, "spam": 0},
+        "you *****",
+    )
     assert verdict.offences == ["toxicity"]
 
 

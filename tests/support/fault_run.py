@@ -224,7 +224,8 @@ class FaultRun:
                 continue
             judged.add(name)
             if "evidence" in record and name in places:
-                context = record["evidence"]["context"]
+                # Before these stand only the sender's own older lines.
+                context = record["evidence"]["context"][-CONTEXT_LINES:]
                 quoted = [e["message_id"] for e in context if "leaver" not in e["player_id"]]
                 earlier = matches[record["match_id"]][: places[name]]
                 assert quoted == earlier[len(earlier) - len(quoted) :], record

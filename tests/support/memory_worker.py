@@ -13,7 +13,7 @@ from stream_app.cli.main import main
 from stream_app.clock import now_ms
 from stream_app.contract.events import fingerprint
 from stream_app.contract.roles import ROLES, Case, UnavailableError, UnknownMessageError
-from stream_app.contract.verdicts import Verdict
+from stream_app.contract.verdicts import NameVerdict, Verdict
 from stream_app.ledger.recount import Recount
 from stream_app.local.child import free_port
 from stream_app.web.roles import Roles
@@ -123,6 +123,9 @@ class MemoryWorker:
 
     async def try_conversation(self, events):
         return [self._judge(event) for event in events]
+
+    def judge_name(self, name, game):
+        return NameVerdict(True, {}, [])
 
     async def propensity(self, player_id, until):
         self._own(_partition(player_id))

@@ -14,6 +14,7 @@ TOKENS = {scope: [f"{scope}-0123456789abcdef"] for scope in ("moderate", "read",
 # Spelled out, so that a change of a route's scope has to be made twice.
 ALLOWED = {
     ("POST", "/v1/moderate"): {"moderate"},
+    ("POST", "/v1/names"): {"moderate"},
     ("POST", "/v1/trials"): {"read", "correct"},
     ("GET", "/v1/verdicts"): {"read", "correct"},
     ("GET", "/v1/propensity"): {"read", "correct"},

@@ -4,7 +4,7 @@ from stream_app.clock import now_ms
 from tests.support.cluster import INSULT, event, eventually
 
 GONE = "player-who-leaves"
-SECRET = "my address is 12 elm street"
+SECRET = "my cat is called marmalade"
 
 
 def stored_bytes(deployment):

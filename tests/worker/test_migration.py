@@ -13,7 +13,7 @@ from stream_app.ledger.tallies import TALLY, TallyRow
 from tests.support.cluster import INSULT, ROOT, conversation, event, eventually
 
 RELEASE = "beaf232"
-SECRET = "my address is 12 elm street"
+SECRET = "my cat is called marmalade"
 OLD_CHANGELOGS = ("contexts-changelog", "players-changelog")
 
 

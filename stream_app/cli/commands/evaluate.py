@@ -58,14 +58,14 @@ def command(
     """
     outputs = [path for path in (json_path, html_path) if path]
     _check_outputs(outputs, file)
-    judge = load_moderator(moderator).judge
-    examples, bad_rows = read_labelled(file, log_options)
+    loaded = load_moderator(moderator)
+    examples, bad_rows = read_labelled(file, log_options, loaded.policy)
     verdicts: list[Verdict] = []
     with Progress("lines judged") as progress:
         list(progress.good_rows(bad_rows))
         for start in range(0, len(examples), _BATCH):
             batch = [example.utterance for example in examples[start : start + _BATCH]]
-            verdicts += judge(batch, now_ms())
+            verdicts += loaded.judge(batch, now_ms())
             progress.advance(len(batch))
     report = build_report(
         examples, verdicts, precision=precision, errors=errors, bad_rows=len(bad_rows)

@@ -26,7 +26,7 @@ def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
             "--policy",
             default="default",
             metavar="NAME|FILE",
-            help="default, strict, mature, or a TOML file.",
+            help="default, strict, mature, children, or a TOML file.",
         ),
         option("--tags", is_flag=True, help="Add each word's BRAR tag to verdicts."),
         option("--backend", type=click.Choice(BACKENDS), default="onnx", help="Runs the model."),

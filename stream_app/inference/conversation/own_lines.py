@@ -1,4 +1,4 @@
-"""Offences that take several lines: an insult sent in pieces, and a taunt that is repeated.
+"""What takes several lines: an insult sent in pieces, a repeated taunt, and signs of grooming.
 
 Only the sender's `own` earlier lines are read here, newest first, so that another player's abuse
 never makes a bystander or a victim guilty.
@@ -18,6 +18,7 @@ _LIKELY = 0.5
 _NEGLIGIBLE = 0.15
 # So that a piece which takes a run from 0.98 to 0.99 is not charged with half of it.
 _LASTING_DOUBT = 0.05
+_FAINT_SIGN = 0.07
 _TAUNT_MEMORY_MS = 2 * 60_000
 _PIECE_GAP_MS = 20_000
 # Reading a run costs as much as several lines, and many lines are plainly whole.
@@ -51,6 +52,15 @@ def repeated_taunt(event: Event, own: Sequence[Line], readings: Mapping[str, Rea
     since = event.sent_at - _TAUNT_MEMORY_MS
     earlier = [readings[line.text].taunting for line in own if line.sent_at >= since]
     return min(taunting, max(earlier, default=0))
+
+
+def grooming(event: Event, own: Sequence[Line], readings: Mapping[str, Reading]) -> float:
+    """The signs of the sender's distinct lines add up, on a line that is a sign itself."""
+    if readings[event.text].score.categories.get("grooming", 0) < _FAINT_SIGN:
+        return 0
+    lines = [readings[text] for text in (event.text, *(line.text for line in own))]
+    signs = {line.words: line.score.categories["grooming"] for line in lines}
+    return round(min(1, sum(sign for sign in signs.values() if sign >= _FAINT_SIGN)), 5)
 
 
 def pieces_of(

@@ -1,13 +1,13 @@
 """Reading a line on its own, once: most lines repeat, and each is later another's context."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.contract.scores import FIRST_TAUNT, Score
+from stream_app.contract.scores import FIRST_TAUNT, SAFETY, Score
 from stream_app.inference.batching import by_length
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.conversation.backend import Backend, LineInputs
@@ -37,9 +37,17 @@ _TEXTS = 35_000, 1_000_000
 _LINES = 15_000, 100_000
 _WORDS = 10_000, 200_000
 
+# `grooming` reaches 1 with this many sure signs. Children pry too, so that counts for less.
+_GROOMING_SIGNS = 3.4
+_PRYING_WEIGHT = 0.5
+
+_NAMED = (*ASSESSED, *SAFETY)
 _ABUSE = [HEADS.index(name) for name in ABUSE]
 _TAUNT = HEADS.index("taunt")
 _PIECE = HEADS.index("piece")
+_SAFETY = slice(len(HEADS), len(HEADS) + len(SAFETY))
+_PRYING, _GROOMING = map(SAFETY.index, ("prying", "grooming"))
+_NAME = ALL_HEADS.index("name")
 _OPENING = ALL_HEADS.index("opening")
 
 
@@ -94,19 +102,34 @@ class Reader:
             self._glances.add(new, self._read(new, whole=False))
         return self._glances.current
 
+    def unfit(self, names: Sequence[str]) -> list[float]:
+        """Names are few, so the encoder reads every one."""
+        if not self.second_opinion or not names:
+            return [0.0] * len(names)
+        lines = [words_of(name)[: self._shape.window] for name in names]
+        fast = self._logits(lines, [None] * len(lines), None)
+        unfit: list[float] = probabilities(self.second_opinion.of(lines, fast)[:, _NAME]).tolist()
+        return unfit
+
     def _read(self, new: list[Words], *, whole: bool) -> Iterable[Reading]:
         languages: list[str | None] = [None] * len(new)
         if whole and self._languages:
             languages = self._languages.of(new)
         logits = self._logits(new, languages, self.second_opinion if whole else None)
         openings = probabilities(logits[:, _OPENING:]).max(1, initial=0).tolist()
+        safety = probabilities(logits[:, _SAFETY])
+        if safety.size:
+            # A request is prying whether it is for details or for secrecy, and one is no pattern.
+            signs = np.maximum(safety[:, _GROOMING], safety[:, _PRYING] * _PRYING_WEIGHT)
+            safety[:, _PRYING] = safety[:, [_PRYING, _GROOMING]].max(1)
+            safety[:, _GROOMING] = (signs / _GROOMING_SIGNS).round(5)
         logits = np.ascontiguousarray(logits[:, : len(HEADS)])
         no_context = np.zeros_like(logits[:, None]), np.full((len(new), 1), NOBODY, np.int64)
         toxicity = probabilities(self._backend.context(logits, *no_context))
         categories = probabilities(logits[:, : len(ASSESSED)])
         taunting = categories[:, _TAUNT].tolist()
         categories[:, _TAUNT] = (categories[:, _TAUNT] * FIRST_TAUNT).round(5)
-        named = map(dict, map(zip, repeat(ASSESSED), categories.tolist()))
+        named = map(dict, map(zip, repeat(_NAMED), np.hstack([categories, safety]).tolist()))
         scores = map(Score, toxicity.tolist(), named, repeat(None), languages)
         pieces = probabilities(logits[:, _PIECE]).tolist()
         offences = categories[:, _ABUSE].max(1).tolist()

@@ -6,19 +6,23 @@ from itertools import chain
 import numpy as np
 
 from stream_app.contract.events import Event
-from stream_app.contract.scores import Score
+from stream_app.contract.scores import SAFETY, Score
 from stream_app.contract.utterances import Line, Utterance
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.conversation.backend import Backend
 from stream_app.inference.conversation.encoding import (
     NOBODY,
-    SELF,
     Floats,
     recent,
     senders,
 )
 from stream_app.inference.conversation.layout import HEADS, Shape
-from stream_app.inference.conversation.own_lines import in_pieces, pieces_of, repeated_taunt
+from stream_app.inference.conversation.own_lines import (
+    grooming,
+    in_pieces,
+    pieces_of,
+    repeated_taunt,
+)
 from stream_app.inference.conversation.reader import Reader, Reading, probabilities
 from stream_app.inference.conversation.replies import cruel_replies
 
@@ -36,7 +40,13 @@ class ConversationScorer:
         events = [utterance.event for utterance in utterances]
         contexts = [recent(utterance, self._context_lines) for utterance in utterances]
         earlier = [line.text for lines in contexts for line in lines]
-        by_text = self._reader.texts([*earlier, *(event.text for event in events)])
+        own = {
+            index: lines
+            for index, (event, context) in enumerate(utterances)
+            if (lines := [line for line in context[::-1] if line.player_id == event.player_id])
+        }
+        own_texts = (line.text for lines in own.values() for line in lines)
+        by_text = self._reader.texts([*earlier, *own_texts, *(event.text for event in events)])
         readings = [by_text[event.text] for event in events]
         if not earlier:
             return [_in_context(each.score.toxicity, each.score) for each in readings]
@@ -47,16 +57,13 @@ class ConversationScorer:
             _in_context(toxicity, reading.score)
             for toxicity, reading in zip(toxicities, readings, strict=True)
         ]
-        own = {
-            index: [line for line in contexts[index] if line.player_id == event.player_id]
-            for index, event in enumerate(events)
-            if SELF in tokens[index]
-        }
         opinion = self._reader.second_opinion
         replies = cruel_replies(utterances, by_text, opinion) if opinion else ()
         for index, changed in chain(self._changes(events, own, by_text), replies):
             toxicity, categories, alone, language = scores[index]
             for name, each in changed.items():
+                if name in SAFETY:
+                    continue
                 if each > categories[name]:
                     toxicity = max(toxicity, each)
                 elif each < categories[name]:
@@ -64,6 +71,9 @@ class ConversationScorer:
                     toxicity = round(toxicity / 2, 5)
             scores[index] = Score(toxicity, {**categories, **changed}, alone, language)
         return scores
+
+    def unfit(self, names: Sequence[str]) -> list[float]:
+        return self._reader.unfit(names)
 
     def _changes(
         self, events: list[Event], own: dict[int, list[Line]], by_text: Mapping[str, Reading]
@@ -77,6 +87,8 @@ class ConversationScorer:
             taunt = repeated_taunt(event, lines, by_text)
             if taunt and taunt > by_text[event.text].score.categories["taunt"]:
                 yield index, {"taunt": taunt}
+            if signs := grooming(event, lines, by_text):
+                yield index, {"grooming": signs}
         # Most runs change nothing, and a glance shows that without the encoder.
         glances = self._reader.glances(chain.from_iterable(runs.values()))
         runs = {

@@ -5,24 +5,28 @@ alarms than either. The encoder costs about twenty times as much, so most lines 
 """
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 
 import numpy as np
 from tokenizers import Tokenizer
 
+from stream_app.contract.scores import SAFETY
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.conversation.backend import Backend
 from stream_app.inference.conversation.encoding import Floats, Turn, Words
 from stream_app.inference.conversation.layout import ALL_HEADS, ENCODER_TOKENIZER, GRAVE, Shape
-from stream_app.inference.conversation.tokens import tokens_of
+from stream_app.inference.conversation.tokens import ids_of, tokens_of
 from stream_app.text.lexicon import category_of
 
 # The most tokens that are read of one line, which bounds what a long one can cost.
 _TOKENS = 160
 _GRAVE = [ALL_HEADS.index(name) for name in GRAVE]
+_SAFETY = [ALL_HEADS.index(name) for name in SAFETY]
 _INSULT, _TOXICITY = map(ALL_HEADS.index, ("insult", "toxicity"))
 # The fast model's logits from which a line is in doubt.
 _GRAVE_DOUBT = -2.0
+_SAFETY_DOUBT = -1.2
 _INSULT_DOUBT = -0.9
 _FOREIGN_DOUBT = -2.5
 # The languages in which the fast model has read real game chat.
@@ -31,7 +35,7 @@ _FAMILIAR = (None, "en", "ru")
 
 class SecondOpinion:
     def __init__(self, bundle: Bundle, shape: Shape, backend: Backend) -> None:
-        self._tokenizer = Tokenizer.from_file(str(bundle.file(ENCODER_TOKENIZER)))
+        self._ids = partial(ids_of, Tokenizer.from_file(str(bundle.file(ENCODER_TOKENIZER))))
         self._backend = backend
         self._room = min(_TOKENS, shape.encoder.places if shape.encoder else 0)
         self._shares = np.array([shape.encoder_shares.get(h, 0) for h in ALL_HEADS], np.float32)
@@ -50,7 +54,7 @@ class SecondOpinion:
         chosen = {}
         for row in rows[np.argsort(-doubts[rows], kind="stable")].tolist():
             if rooms[owners[row]] > 0:
-                tokens = tokens_of(self._tokenizer, windows[row])
+                tokens = tokens_of(self._ids, windows[row])
                 rooms[owners[row]] -= len(tokens)
                 if rooms[owners[row]] >= 0:
                     chosen[row] = tokens
@@ -58,16 +62,20 @@ class SecondOpinion:
             opinions = self._backend.encoder(list(chosen.values()))
             logits[list(chosen)] += self._shares * (opinions - logits[list(chosen)])
 
+    def of(self, lines: Sequence[Words], logits: Floats) -> Floats:
+        """The fast model's `logits` of these lines, with the encoder's share in them."""
+        opinions = self._backend.encoder([tokens_of(self._ids, w)[: self._room] for w in lines])
+        return logits + self._shares * (opinions - logits)
+
     def after(self, replies: Sequence[tuple[Turn, Words]]) -> Floats:
         """The encoder's logits of each reply, read after the line that it answers."""
-        tokens = [
-            tokens_of(self._tokenizer, words, [turn])[: self._room] for turn, words in replies
-        ]
+        tokens = [tokens_of(self._ids, words, [turn])[: self._room] for turn, words in replies]
         return self._backend.encoder(tokens)
 
     def _doubts(self, windows: list[Words], foreign: np.ndarray, logits: Floats) -> Floats:
         """Above zero for a window that is in doubt, and the higher the graver."""
         doubts: Floats = logits[:, _GRAVE].max(1) - _GRAVE_DOUBT
+        np.maximum(doubts, logits[:, _SAFETY].max(1) - _SAFETY_DOUBT, out=doubts)
         if not self._shares[_INSULT]:
             return doubts
         insults = logits[:, _INSULT] - _INSULT_DOUBT

@@ -2,20 +2,27 @@
 
 import tomllib
 from pathlib import Path
+from typing import get_args
 
 from stream_app.contract.errors import UserError
-from stream_app.policy.file import PolicyFile, parse_policy_file
+from stream_app.policy.file import PolicyFile, Shipped, parse_policy_file
 from stream_app.policy.rules import Policy
 
-SHIPPED = ("default", "strict", "mature")
+SHIPPED: tuple[Shipped, ...] = get_args(Shipped)
 
 
 def load_policy(source: str | None = None, model_threshold: float | None = None) -> Policy:
     """`source` is a shipped policy's name or a file's path."""
     source = source or "default"
     file = _read(source)
-    bases = [base for base in dict.fromkeys(["default", file.extends]) if base != source]
-    return Policy(file.name or Path(source).stem, [*map(_read, bases), file], model_threshold)
+    names = {file.extends, *(game.extends for game in file.games.values() if game.extends)}
+    bases = {name: _with_bases(name) for name in sorted(names)}
+    return Policy(file.name or Path(source).stem, file, bases, model_threshold)
+
+
+def _with_bases(name: Shipped) -> list[PolicyFile]:
+    file = _read(name)
+    return [file] if name == "default" else [*_with_bases(file.extends), file]
 
 
 def _read(source: str) -> PolicyFile:

@@ -2,7 +2,7 @@
 
 import { categoryName, h, printable } from "./dom.js";
 
-const GRAVE = new Set(["hate", "threat", "self_harm_incitement", "sexual"]);
+const GRAVE = new Set(["hate", "threat", "self_harm_incitement", "sexual", "doxxing", "grooming"]);
 const ACTIONS = { allow: "Allowed", mask: "Masked", block: "Blocked" };
 
 /** The original text with its masked words marked. Offsets count code points. */

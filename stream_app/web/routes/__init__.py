@@ -10,6 +10,7 @@ ROUTES = (
     Route("GET", "/readyz/ledger", None, None, health.readyz_ledger),
     Route("GET", "/metrics", None, None, health.metrics),
     Route("POST", "/v1/moderate", "judging", "moderate", moderation.moderate, timeout_s=None),
+    Route("POST", "/v1/names", "judging", "moderate", moderation.judge_name),
     Route("POST", "/v1/trials", "judging", "read", moderation.try_conversation),
     Route("GET", "/v1/verdicts", "ledger", "read", cases.list_cases),
     Route("POST", "/v1/corrections", "ledger", "correct", cases.correct),

@@ -13,7 +13,10 @@ from stream_app.web.inputs import CasesQuery, CorrectionRequest
 
 
 class Page(TypedDict):
-    """Newest first. `next` is the following page's `before`, and null on the last page."""
+    """Newest first, but in the queue of all pending cases those of grooming lead.
+
+    `next` is the following page's `before`, and null on the last page.
+    """
 
     cases: list[Case]
     next: str | None

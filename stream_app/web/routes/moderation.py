@@ -1,4 +1,4 @@
-"""Routes that judge chat."""
+"""Routes that judge chat and names."""
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -7,9 +7,9 @@ from typing_extensions import TypedDict
 from stream_app.clock import now_ms
 from stream_app.contract.events import Event
 from stream_app.contract.roles import Judging
-from stream_app.contract.verdicts import Verdict
+from stream_app.contract.verdicts import NameVerdict, Verdict
 from stream_app.web.call import Call, within
-from stream_app.web.inputs import Trial
+from stream_app.web.inputs import NameRequest, Trial
 
 # The owner keeps its own timeout, unless it is frozen or cut off.
 _FORWARDING_S = 0.5
@@ -45,3 +45,8 @@ async def try_conversation(call: Call[Judging], body: Trial) -> TrialResult:
         for number, line in enumerate(body.lines, 1)
     ]
     return {"verdicts": await call.role.try_conversation(events)}
+
+
+async def judge_name(call: Call[Judging], body: NameRequest) -> NameVerdict:
+    """Judge a player's or a guild's name. Nothing is stored or counted."""
+    return call.role.judge_name(body.name, body.game)
