@@ -18,6 +18,6 @@ ENV PATH=/opt/matchwarden/bin:$PATH \
     MATCHWARDEN_PORT=6066 \
     MATCHWARDEN_DATA_DIR=/data
 EXPOSE 6066
-HEALTHCHECK --start-period=60s CMD ["python", "-c", "import os, urllib.request as r; r.urlopen(f'http://127.0.0.1:{os.environ[\"MATCHWARDEN_PORT\"]}/healthz', timeout=5)"]
+HEALTHCHECK --start-period=60s CMD ["python", "-c", "import os, urllib.request as r; r.build_opener(r.ProxyHandler({})).open(f'http://127.0.0.1:{os.environ[\"MATCHWARDEN_PORT\"]}/healthz', timeout=5)"]
 ENTRYPOINT ["matchwarden"]
 CMD ["worker"]

@@ -6,15 +6,24 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
+from math import ceil
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any, ClassVar
 
 from stream_app.contract.errors import UserError
 
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+
 
 def cores() -> int:
-    return (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()) or 1
+    """A container sees every core of its host, whatever its quota lets it use."""
+    seen = (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()) or 1
+    with suppress(OSError, ValueError):
+        quota, period = map(int, _CPU_QUOTA.read_text().split())
+        return min(seen, ceil(quota / period))
+    return seen
 
 
 class Fork:

@@ -9,7 +9,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 from stream_app.contract.events import EVENT_FIELDS, Event
 from stream_app.contract.verdicts import VerdictRecord
-from stream_app.kafka.outbox import PRODUCER_SETTINGS, Outbox
+from stream_app.kafka.outbox import Outbox
 from stream_app.kafka.settings import KafkaSettings
 from stream_app.kafka.topics import admin_client, create_topics, key_hash
 
@@ -36,7 +36,7 @@ class ChatPublisher:
 async def chat_publisher(kafka: KafkaSettings) -> AsyncIterator[ChatPublisher]:
     async with admin_client(kafka) as admin:
         await create_topics(admin, kafka, (kafka.chat,))
-        async with AIOKafkaProducer(**kafka.connection(), **PRODUCER_SETTINGS) as producer:
+        async with AIOKafkaProducer(**kafka.connection(), **kafka.producing()) as producer:
             partitions = len(await producer.partitions_for(kafka.chat))
             yield ChatPublisher(producer, kafka.chat, partitions)
 

@@ -14,8 +14,6 @@ Record = tuple[bytes | None, bytes | None]
 PRODUCER_SETTINGS: dict[str, Any] = {
     "acks": "all",
     "enable_idempotence": True,
-    # aiokafka's lz4 is the slow, dense kind: ten times the cost for a tenth fewer bytes.
-    "compression_type": "snappy",
     "linger_ms": 0,
     # Half of what a stock broker accepts. A larger record travels alone.
     "max_batch_size": 512 * 1024,

@@ -6,8 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from aiokafka.abc import AbstractTokenProvider
+
 from stream_app.contract.errors import UserError
 from stream_app.contract.roles import RoleName
+from stream_app.kafka.outbox import PRODUCER_SETTINGS
+from stream_app.kafka.tokens import FunctionTokens, oidc_tokens
 
 DEFAULT_PARTITIONS = 8
 _NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9._-]{0,199}")
@@ -27,6 +31,12 @@ class KafkaSettings:
     sasl_mechanism: str | None = None
     sasl_username: str | None = None
     sasl_password: str | None = field(default=None, repr=False)
+    # For OAUTHBEARER: an OIDC token endpoint with its scope, or else MODULE:FUNCTION.
+    sasl_token_url: str | None = None
+    sasl_scope: str | None = None
+    sasl_token_function: str | None = None
+    # aiokafka's lz4 is the slow, dense kind: ten times the cost for a tenth fewer bytes.
+    compression: str = "snappy"
 
     def __post_init__(self) -> None:
         if not all(_ADDRESS.fullmatch(address) for address in self.addresses):
@@ -37,7 +47,13 @@ class KafkaSettings:
         if self.chat in (*self.copartitioned, self.dead_letters):
             raise UserError(f"--chat-topic cannot be {self.chat}, which the workers write.")
         sasl = (self.sasl_mechanism, self.sasl_username, self.sasl_password)
-        if any(sasl) and not all(sasl):
+        sources = [self.sasl_token_url, self.sasl_token_function]
+        if sum(map(bool, sources)) != (self.sasl_mechanism == "OAUTHBEARER"):
+            raise UserError(
+                "--sasl-mechanism OAUTHBEARER goes with one of --sasl-token-url and "
+                "--sasl-token-function."
+            )
+        if any(sasl) and not all(sasl) and not self.sasl_token_function:
             raise UserError("SASL needs --sasl-mechanism, --sasl-username and --sasl-password.")
         if self.tls_key and not self.tls_cert:
             raise UserError("--tls-key needs --tls-cert.")
@@ -100,11 +116,28 @@ class KafkaSettings:
             "sasl_mechanism": self.sasl_mechanism or "PLAIN",
             "sasl_plain_username": self.sasl_username,
             "sasl_plain_password": self.sasl_password,
+            "sasl_oauth_token_provider": self._tokens,
         }
+
+    def producing(self) -> dict[str, Any]:
+        """What every producer takes besides."""
+        compression = None if self.compression == "none" else self.compression
+        return {**PRODUCER_SETTINGS, "compression_type": compression}
+
+    @property
+    def _tokens(self) -> AbstractTokenProvider | None:
+        if self.sasl_token_function:
+            return FunctionTokens(self.sasl_token_function)
+        if not self.sasl_token_url:
+            return None
+        client = self.sasl_username or "", self.sasl_password or ""
+        return oidc_tokens(self.sasl_token_url, *client, self.sasl_scope, self.tls_ca)
 
     def _tls_context(self) -> ssl.SSLContext:
         try:
             context = ssl.create_default_context(cafile=self.tls_ca)
+            # From Python 3.13 this refuses an authority that plain `openssl req -x509` made.
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
             if self.tls_cert:
                 context.load_cert_chain(self.tls_cert, self.tls_key)
         except OSError as error:

@@ -20,7 +20,7 @@ from aiokafka.errors import KafkaError
 from stream_app.contract.errors import UserError
 from stream_app.contract.roles import RoleName
 from stream_app.kafka.hanging import abort_hanging
-from stream_app.kafka.outbox import PRODUCER_SETTINGS, Outbox
+from stream_app.kafka.outbox import Outbox
 from stream_app.kafka.settings import KafkaSettings
 from stream_app.kafka.shard import Shard
 
@@ -92,7 +92,7 @@ class State(Generic[S]):
             self._writers = {
                 partition: AIOKafkaProducer(
                     **self._kafka.connection(),
-                    **PRODUCER_SETTINGS,
+                    **self._kafka.producing(),
                     transactional_id=self._kafka.transactional_id(self._role, partition),
                 )
                 for partition in partitions

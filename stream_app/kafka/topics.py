@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Collection, Iterable
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping
 from contextlib import asynccontextmanager
 from functools import lru_cache
 
@@ -22,6 +22,8 @@ MAX_RECORD_BYTES = 1_000_000
 _DAY_MS = 86_400_000
 _LONGEST_RETENTION_MS = 30 * _DAY_MS
 _CONNECT_SECONDS = 20
+_POLICY = "cleanup.policy"
+_REFUSED_SETTING = (errors.InvalidConfigurationError.errno, errors.PolicyViolationError.errno)
 
 # Kafka deletes and compacts only closed segments, so each closes within a day.
 _COMMON = {"segment.ms": _DAY_MS, "max.message.bytes": 1_048_588}
@@ -101,7 +103,7 @@ async def prepare_topics(
         # With one partition it is no changelog: a client's late question made it again, empty.
         old = frozenset(t for t in old if sizes.get(t, 0) > 1 or sizes[kafka.verdicts] == 1)
         _check_sizes((*kafka.copartitioned, *old), sizes, settings.partitions)
-        await _check_configs(admin, kafka, [topic for topic in ours if topic not in created])
+        await _check_configs(admin, kafka, ours)
         if kafka.chat_topic and kafka.chat in created:
             log.warning("The chat topic %s did not exist, and was created empty.", kafka.chat)
         if settings.read_from == "now" and "judging" in roles:
@@ -128,20 +130,36 @@ async def create_topics(
         kafka.changelog("judging"): _COMPACTED_EARLY,
         kafka.changelog("ledger"): _COMPACTED,
     }
-    wanted = []
+    created = set()
     for topic in sorted(absent):
         config = {**compacted.get(topic, _EXPIRING), **durability}
-        as_text = {name: str(value) for name, value in config.items()}
-        wanted.append(NewTopic(topic, partitions, replication, topic_configs=as_text))
-    created = set()
-    for topic, code, *message in (await admin.create_topics(wanted)).topic_errors:
-        if code == errors.NoError.errno:
+        if await _create(admin, NewTopic(topic, partitions, replication), config):
             created.add(topic)
-        elif code != errors.TopicAlreadyExistsError.errno:
-            cause = " ".join(filter(None, [errors.for_code(code).__name__, *message]))
-            raise UserError(f"Cannot create the topic {topic} ({cause}). See docs/kafka.md.")
     await topic_sizes(admin, topics)
     return frozenset(created)
+
+
+async def _create(admin: AIOKafkaAdminClient, topic: NewTopic, config: dict[str, object]) -> bool:
+    """False if it exists already. Settings that the broker forbids or lacks are left out."""
+
+    async def outcome(names: Iterable[str], *, trial: bool = False) -> tuple[int, list[str]]:
+        topic.topic_configs = {name: str(config[name]) for name in names}
+        [(_, code, *message)] = (await admin.create_topics([topic], None, trial)).topic_errors
+        return code, message
+
+    code, message = await outcome(config)
+    if code in _REFUSED_SETTING:
+        # No guarantee holds without the policy. The check that follows judges the others.
+        tried = {name: await outcome([_POLICY, name], trial=True) for name in config}
+        refused = [
+            name for name in config if name != _POLICY and tried[name][0] in _REFUSED_SETTING
+        ]
+        log.warning("Kafka does not let %s have %s.", topic.name, ", ".join(refused) or _POLICY)
+        code, message = await outcome(config.keys() - refused)
+    if code not in (errors.NoError.errno, errors.TopicAlreadyExistsError.errno):
+        cause = " ".join(filter(None, [errors.for_code(code).__name__, *message]))
+        raise UserError(f"Cannot create the topic {topic.name} ({cause}). See docs/kafka.md.")
+    return bool(code == errors.NoError.errno)
 
 
 async def topic_sizes(admin: AIOKafkaAdminClient, awaited: Iterable[str] = ()) -> dict[str, int]:
@@ -165,7 +183,7 @@ def _check_sizes(topics: Iterable[str], sizes: dict[str, int], asked: int | None
 
 
 async def _check_configs(
-    admin: AIOKafkaAdminClient, kafka: KafkaSettings, topics: list[str]
+    admin: AIOKafkaAdminClient, kafka: KafkaSettings, topics: Iterable[str]
 ) -> None:
     resources = [ConfigResource(ConfigResourceType.TOPIC, topic) for topic in topics]
     for response in await admin.describe_configs(resources):
@@ -173,18 +191,27 @@ async def _check_configs(
             if code:
                 log.warning("Cannot check the settings of %s: %s", topic, message)
                 continue
-            config = {name: value for name, value, *_ in entries}
-            policy = "compact" if topic in kafka.changelogs else "delete"
-            if config["cleanup.policy"] != policy:
-                raise UserError(
-                    f"{topic} has cleanup.policy={config['cleanup.policy']}, which would lose "
-                    f"records. Set it to {policy}."
-                )
-            if int(config["max.message.bytes"]) < MAX_RECORD_BYTES:
-                raise UserError(f"{topic} needs max.message.bytes of {MAX_RECORD_BYTES} or more.")
-            kept = "max.compaction.lag.ms" if policy == "compact" else "retention.ms"
-            if not 0 <= int(config[kept]) <= _LONGEST_RETENTION_MS - int(config["segment.ms"]):
-                log.warning("%s can keep erased chat for over 30 days: lower %s.", topic, kept)
+            config = {name: value for name, value, *_ in entries if value is not None}
+            check_config(topic, config, compacted=topic in kafka.changelogs)
+
+
+def check_config(topic: str, config: Mapping[str, str], *, compacted: bool) -> None:
+    """A setting that the broker does not show is no reason to refuse."""
+    policy = "compact" if compacted else "delete"
+    if config.get(_POLICY, policy) != policy:
+        raise UserError(
+            f"{topic} has {_POLICY}={config[_POLICY]}, which would lose records. "
+            f"Set it to {policy}."
+        )
+    if int(config.get("max.message.bytes", MAX_RECORD_BYTES)) < MAX_RECORD_BYTES:
+        raise UserError(f"{topic} needs max.message.bytes of {MAX_RECORD_BYTES} or more.")
+    kept = "max.compaction.lag.ms" if compacted else "retention.ms"
+    if (
+        not 0
+        <= int(config.get(kept, -1))
+        <= _LONGEST_RETENTION_MS - int(config.get("segment.ms", 0))
+    ):
+        log.warning("%s can keep erased chat for over 30 days: lower %s.", topic, kept)
 
 
 async def _skip_old_chat(kafka: KafkaSettings, partitions: int) -> None:

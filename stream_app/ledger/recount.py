@@ -75,6 +75,8 @@ class Recount:
 
     def _correction(self, record: Mapping[str, Any]) -> None:
         name = _name(record)
+        if name not in self._messages.get(record["player_id"], ()):
+            return
         standing = self._corrections.get(name)
         if standing is None or standing[0] <= record["corrected_at"]:
             self._corrections[name] = (record["corrected_at"], record["toxic"])

@@ -6,8 +6,10 @@ from importlib.resources import files
 from aiohttp import web
 
 from stream_app.web.call import peer_session
+from stream_app.web.connections import CONNECTIONS, Connections
 from stream_app.web.guard import Guard, add_protective_headers
 from stream_app.web.inputs import MAX_BODY
+from stream_app.web.metrics import ERRORS, Errors
 from stream_app.web.replies import explain_errors
 from stream_app.web.roles import Roles
 from stream_app.web.route import Route
@@ -31,9 +33,12 @@ def create_app(roles: Roles, settings: WebSettings) -> web.Application:
 
     async def console(body: bytes, media_type: str, request: web.Request) -> web.Response:
         guard.check(request, None)
-        return web.Response(body=body, content_type=media_type, charset="utf-8")
+        with request.app[CONNECTIONS].answering(request.protocol):
+            return web.Response(body=body, content_type=media_type, charset="utf-8")
 
     app = web.Application(middlewares=[explain_errors], client_max_size=MAX_BODY)
+    app[CONNECTIONS], app[ERRORS] = Connections(), Errors()
+    app.on_response_prepare.append(app[ERRORS].count)
     app.cleanup_ctx.append(peer_session)
     app.on_response_prepare.append(add_protective_headers)
     for route in ROUTES:

@@ -1,13 +1,36 @@
-"""One worker's metrics from those of its processes."""
+"""The metrics of the HTTP side, and one worker's metrics from those of its processes."""
 
 from collections.abc import Iterable, Sequence
 
-from prometheus_client import Metric, generate_latest
+from aiohttp import web
+from prometheus_client import CollectorRegistry, Counter, Metric, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.samples import Sample
 
+from stream_app.web.roles import RELAYED_HEADER
+
 # Of these a worker has its processes' least. Of all others it has their sum.
 _LEAST = ("matchwarden_ready", "process_start_time_seconds", "process_max_fds", "_created")
+
+
+class Errors:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        self._replies = Counter(
+            "matchwarden_http_errors",
+            "Replies that were errors.",
+            ["status"],
+            registry=self.registry,
+        )
+
+    async def count(self, request: web.Request, response: web.StreamResponse) -> None:
+        # A probe's 503 is its answer, and a relayed error is counted where it was first asked.
+        asked = request.path.startswith("/v1") and RELAYED_HEADER not in request.headers
+        if response.status >= 400 and asked:
+            self._replies.labels(response.status).inc()
+
+
+ERRORS = web.AppKey("errors", Errors)
 
 
 class _Merged:

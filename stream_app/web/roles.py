@@ -16,7 +16,7 @@ from stream_app.web.replies import break_off
 PATIENCE = aiohttp.ClientTimeout(total=3)
 
 _PROBE_S = 1
-_RELAYED_HEADER = "Matchwarden-Relayed"
+RELAYED_HEADER = "Matchwarden-Relayed"
 _ASKED = ("Authorization", SHARE_HEADER)
 _ANSWERED = ("Content-Type", "Content-Disposition", "Location", "Retry-After", "WWW-Authenticate")
 
@@ -33,7 +33,7 @@ class Roles:
         if name in self.beside:
             return self.beside[name]
         # Its sender took this worker for one that has the role, so passing it on could loop.
-        if self.find is None or {_RELAYED_HEADER, SHARE_HEADER} & request.headers.keys():
+        if self.find is None or {RELAYED_HEADER, SHARE_HEADER} & request.headers.keys():
             raise UnavailableError(f"This worker does not run the {name} role.")
         return await self.find(name)
 
@@ -47,7 +47,7 @@ async def relay(
         request.app[SESSION].request(
             request.method,
             URL(f"{to}{request.rel_url.raw_path_qs}", encoded=True),
-            headers={**headers, _RELAYED_HEADER: "1"},
+            headers={**headers, RELAYED_HEADER: "1"},
             data=body,
             allow_redirects=False,
         )

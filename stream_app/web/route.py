@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 from stream_app.contract.errors import UserError
 from stream_app.contract.roles import RoleName
 from stream_app.web.call import Call, within
+from stream_app.web.connections import CONNECTIONS
 from stream_app.web.inputs import MAX_BODY, PlayerQuery
 from stream_app.web.replies import RefusedError, reply
 from stream_app.web.roles import Roles, relay
@@ -46,24 +47,30 @@ class Route:
         return self.path.replace("{player_id}", "{player_id:[^/]+}")
 
     async def answer(self, request: web.Request, roles: Roles) -> web.StreamResponse:
+        body = await _body(request) if "body" in self.hints else None
+        with request.app[CONNECTIONS].answering(request.protocol):
+            return await self._answer(request, roles, body)
+
+    async def _answer(
+        self, request: web.Request, roles: Roles, body: bytes | None
+    ) -> web.StreamResponse:
         if self.role and self.role not in roles.own:
-            body = await _body(request) if "body" in self.hints else None
             return await relay(request, self.role, await roles.locate(self.role, request), body)
         call = Call(request, roles.own[self.role] if self.role else roles)
-        arguments = await self._arguments(request)
+        arguments = self._arguments(request, body)
         async with within(self.timeout_s):
             result = await self.handler(call, **arguments)
         return result if isinstance(result, web.StreamResponse) else reply(result)
 
-    async def _arguments(self, request: web.Request) -> dict[str, Any]:
+    def _arguments(self, request: web.Request, body: bytes | None) -> dict[str, Any]:
         arguments = {}
         if "player_id" in self.hints:
             position = self.path.split("/").index("{player_id}")
             arguments["player_id"] = _player_id(request.rel_url.raw_parts[position])
         if "query" in self.hints:
             arguments["query"] = self.hints["query"].model_validate(dict(request.query))
-        if "body" in self.hints:
-            arguments["body"] = self._body_type.validate_json(await _body(request))
+        if body is not None:
+            arguments["body"] = self._body_type.validate_json(body)
         return arguments
 
 

@@ -179,3 +179,10 @@ def test_grooming_leads_the_queue_until_it_is_decided(tmp_path):
     assert listed() == "3210"
     ledger.count([correction("1", "a", False, NOW)])
     assert listed(state="pending") == "320"
+
+
+def test_a_correction_before_its_verdict_counts_in_neither_fold(tmp_path):
+    records = [correction("1", "a", False, NOW), verdict("1", "a", NOW, ["insult"])]
+    ledger = Ledger(tmp_path)
+    ledger.count(records)
+    assert ledger.counts(NOW) == counts_of(Recount(records).propensities(NOW, 0))

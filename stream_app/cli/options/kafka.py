@@ -12,7 +12,9 @@ from stream_app.cli.options.declaring import option, options
 from stream_app.kafka.settings import KafkaSettings
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_MECHANISMS = click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], case_sensitive=False)
+_MECHANISMS = click.Choice(
+    ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"], case_sensitive=False
+)
 
 _declare = options(
     option("--brokers", default=KafkaSettings.brokers, help="HOST:PORT, separated by commas."),
@@ -23,8 +25,17 @@ _declare = options(
     option("--tls-cert", type=_FILE, help="PEM client certificate."),
     option("--tls-key", type=_FILE, help="PEM key of the client certificate."),
     option("--sasl-mechanism", type=_MECHANISMS),
-    option("--sasl-username"),
+    option("--sasl-username", help="With --sasl-token-url, the client's id."),
     option("--sasl-password", help="Prefer the variable: other users can see arguments."),
+    option("--sasl-token-url", metavar="URL", help="For OAUTHBEARER: an OIDC token endpoint."),
+    option("--sasl-scope", help="The scope that it is asked for."),
+    option("--sasl-token-function", metavar="MODULE:FUNCTION", help="Or what returns a token."),
+    option(
+        "--compression",
+        type=click.Choice(["snappy", "gzip", "lz4", "zstd", "none"]),
+        default=KafkaSettings.compression,
+        help="Of what we write.",
+    ),
 )
 
 

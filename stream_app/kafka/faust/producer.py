@@ -10,14 +10,14 @@ from typing import Any
 
 from faust.transport.drivers import aiokafka as driver
 
-from stream_app.kafka.outbox import PRODUCER_SETTINGS, Delivery, Destination, Outbox
+from stream_app.kafka.outbox import Delivery, Destination, Outbox
 
 
 class Producer(driver.Producer):
     app: Any
 
     def _settings_default(self) -> Mapping[str, Any]:
-        return PRODUCER_SETTINGS
+        return dict(self.app.kafka.producing())
 
     def _settings_auth(self) -> Mapping[str, Any]:
         connection: Mapping[str, Any] = self.app.kafka.connection()

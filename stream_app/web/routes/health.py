@@ -6,11 +6,12 @@ from typing import Literal
 
 import aiohttp
 from aiohttp import web
+from prometheus_client import generate_latest
 from typing_extensions import TypedDict
 
 from stream_app.contract.roles import RoleName, UnavailableError
 from stream_app.web.call import SESSION, Call
-from stream_app.web.metrics import merged
+from stream_app.web.metrics import ERRORS, merged
 from stream_app.web.replies import RefusedError, reason_of
 from stream_app.web.roles import PATIENCE, Roles
 
@@ -46,6 +47,7 @@ async def readyz_ledger(call: Call[Roles]) -> Status:
 async def metrics(call: Call[Roles]) -> web.StreamResponse:
     """This worker's Prometheus metrics."""
     parts = [role.metrics() for role in call.role.own.values()]
+    parts.append(generate_latest(call.request.app[ERRORS].registry))
     for name in call.role.beside:
         try:
             parts.append(await _ask_beside(call, name))
