@@ -31,7 +31,13 @@ class Scorer(Protocol):
 
 
 @runtime_checkable
-class NameScorer(Protocol):
-    def unfit(self, names: Sequence[str]) -> list[float]:
+class WordScorer(Protocol):
+    """A scorer that also reads words outside any line."""
+
+    def words(self, words: Sequence[str]) -> list[Score]:
+        """A quick score of each word alone."""
+        ...
+
+    def unfit(self, names: Sequence[str]) -> list[float] | None:
         """For each name, written as words, the probability that it is unfit for a player."""
         ...

@@ -1,6 +1,7 @@
 """Which earlier lines of a match a message is judged with."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from stream_app.contract.events import Event, digest
 from stream_app.contract.utterances import Line, SeenBy, Utterance
@@ -26,6 +27,8 @@ PushedOut = Callable[[str], list[Line]]
 def line_of(event: Event, context: Sequence[Line] = (), seen_by: SeenBy | None = None) -> Line:
     """Without its personal data, whatever the policy does with that."""
     text, channel = event.text, event.channel
+    if len(text) > 2 * LINE_TEXT:
+        event = replace(event, text=(text := text[-2 * LINE_TEXT :]))
     if private := private_parts(event, context):
         text = starred(text, private)
     audience: str | None = seen_by

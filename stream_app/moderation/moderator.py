@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from math import isfinite
 
-from stream_app.contract.scores import Score, Scorer
+from stream_app.contract.scores import Score, Scorer, WordScorer
 from stream_app.contract.utterances import Utterance
 from stream_app.contract.verdicts import SCHEMA_VERSION, Tag, Verdict
 from stream_app.moderation.safety import signs_of
@@ -176,6 +176,8 @@ class Moderator:
                     if word.text not in questions and needs_opinion(word.text):
                         alone = replace(event, text=word.text)
                         questions[word.text] = Utterance(alone, ())
+        if isinstance(self.scorer, WordScorer):
+            return dict(zip(questions, self.scorer.words(list(questions)), strict=True))
         return dict(zip(questions, self._score(list(questions.values())), strict=True))
 
     def _mark_context_dependent(self, findings: Sequence[Finding]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import MAX_NAME, Event
-from stream_app.contract.scores import NameScorer
+from stream_app.contract.scores import WordScorer
 from stream_app.contract.utterances import Utterance
 from stream_app.contract.verdicts import NameVerdict
 from stream_app.moderation.moderator import Moderator
@@ -29,7 +29,7 @@ def judge_names(moderator: Moderator, names: Sequence[str], game: str | None) ->
     rules, scorer = moderator.policy.rules(game, None), moderator.scorer
     read = [_without_allowed(name_as_words(name), rules) for name in names]
     scores = scorer.score([_said(text) for text in read]) if names else []
-    unfit = scorer.unfit(read) if isinstance(scorer, NameScorer) else None
+    unfit = scorer.unfit(read) if isinstance(scorer, WordScorer) else None
     verdicts = []
     for at, (name, text, score) in enumerate(zip(names, read, scores, strict=True)):
         categories = {kind: score.categories.get(kind, 0.0) for kind in _KINDS}

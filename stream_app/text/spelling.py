@@ -8,6 +8,7 @@ from itertools import islice, product
 
 import regex
 
+from stream_app.text.caching import cached_if_short
 from stream_app.text.lexicon import KNOWN_WORDS, LONGEST_WORD, category_of, is_known
 
 # Stands for anything that takes no room on screen.
@@ -65,7 +66,7 @@ def plain_character(character: str) -> str:
     return (plain if len(plain) == 1 or "ﬀ" <= character <= "ﬆ" else character).lower()
 
 
-@lru_cache(maxsize=16384)
+@cached_if_short(16384, 2 * LONGEST_WORD)
 def plain_word(word: str) -> str:
     """Undo look-alikes, digits for letters, accents, stars and stretching.
 
@@ -155,7 +156,7 @@ def word_breaks(letters: str) -> list[int]:
     return sorted(breaks - {0})
 
 
-@lru_cache(maxsize=16384)
+@cached_if_short(16384, 2 * LONGEST_WORD)
 def skeleton(word: str) -> str:
     """What all disguises of a word share, for words that the lexicon does not know."""
     if _NUMBER.fullmatch(word):

@@ -32,6 +32,8 @@ from stream_app.text.personal.finding import may_be_personal, personal_spans
         "come to [41 Fenwick Road] tomorrow",
         "ich wohne in der [Lindenstraße 12]",
         "my house is [7 Ashcombe Close]",
+        "i live at [forty two fenwick road]",
+        "[+33 6 12 34 56 78] if the server dies",
         "your ip is [203.0.113.9] lol",
     ],
 )

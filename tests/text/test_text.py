@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stream_app.text.caching import cached_if_short
 from stream_app.text.lexicon import category_of
 from stream_app.text.normalising import normalise, split, words
 
@@ -136,3 +137,10 @@ def test_offsets_cover_the_whole_word_whatever_surrounds_it(before, disguise, af
     lead = f"{before}\u202c> then "
     text = f"{lead}{disguise} again <{after}"
     assert ("moron", len(lead), len(lead) + len(disguise)) in words(text)
+
+
+def test_a_long_text_is_never_cached():
+    calls = []
+    length = cached_if_short(9, 3)(lambda text: calls.append(text) or len(text))
+    assert [length(text) for text in ("abc", "abc", "abcd", "abcd")] == [3, 3, 4, 4]
+    assert calls == ["abc", "abcd", "abcd"]

@@ -102,10 +102,10 @@ class Reader:
             self._glances.add(new, self._read(new, whole=False))
         return self._glances.current
 
-    def unfit(self, names: Sequence[str]) -> list[float]:
-        """Names are few, so the encoder reads every one."""
+    def unfit(self, names: Sequence[str]) -> list[float] | None:
+        """None if the model never learned names. They are few, so the encoder reads every one."""
         if not self.second_opinion or not names:
-            return [0.0] * len(names)
+            return None
         lines = [words_of(name)[: self._shape.window] for name in names]
         fast = self._logits(lines, [None] * len(lines), None)
         unfit: list[float] = probabilities(self.second_opinion.of(lines, fast)[:, _NAME]).tolist()

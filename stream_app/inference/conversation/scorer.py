@@ -15,6 +15,7 @@ from stream_app.inference.conversation.encoding import (
     Floats,
     recent,
     senders,
+    words_of,
 )
 from stream_app.inference.conversation.layout import HEADS, Shape
 from stream_app.inference.conversation.own_lines import (
@@ -72,7 +73,12 @@ class ConversationScorer:
             scores[index] = Score(toxicity, {**categories, **changed}, alone, language)
         return scores
 
-    def unfit(self, names: Sequence[str]) -> list[float]:
+    def words(self, words: Sequence[str]) -> list[Score]:
+        lines = list(map(words_of, words))
+        glances = self._reader.glances(lines)
+        return [glances[line].score for line in lines]
+
+    def unfit(self, names: Sequence[str]) -> list[float] | None:
         return self._reader.unfit(names)
 
     def _changes(

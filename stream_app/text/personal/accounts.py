@@ -7,21 +7,22 @@ from stream_app.text.terms import Span
 
 _PROVIDERS = "gmail googlemail hotmail outlook yahoo icloud protonmail proton aol gmx yandex naver"
 PROVIDER = "|".join(" ?".join(name) for name in _PROVIDERS.split())
-_DOT = r"(?: ?[\[({]dot[\])}] ?| (?:dot|punto|ponto|punkt|точка) )"
+_DOT = r"(?: ?[\[({](?:dot|\.)[\])}] ?|[ -](?:dot|period|punto|ponto|punkt|точка)[ -])"
 _ANY_DOT = rf"(?:{_DOT}| ?\. ?)"
 _NAME = (
     r"(?<![\w.+-])(?:(?:\w ){2,30}\w\b|[\w.+-]{1,64}+(?: \d{1,4})?)"
     rf"(?:(?:{_DOT}| underscore )\w{{1,30}}+){{0,3}}"
 )
 _BRACKETED = r" ?[\[({]at[\])}] ?"
-_ENDING = r"(?:c ?o ?m|net|org|edu|co|ru|de|fr|uk|io|me|br|es|it|nl|pl|example)\b"
-_HOST = r"[a-z0-9-]{2,40}+"
+_ENDING = r"(?:c ?o ?m|n ?e ?t|o ?r ?g|edu|example|co|ru|de|fr|uk|io|br|es|nl|pl|jp|kr|ca|au)\b"
+_HOST = r"(?:(?:\w ){2,30}\w\b|[a-z0-9]{2,40}+(?:-(?!dot)[a-z0-9]{1,20}+)?)"
 _EMAIL = re.compile(
     rf"{_NAME}(?:@(?:[a-z0-9-]{{1,63}}+\.){{1,4}}[a-z]{{2,24}}\b"
     rf"|(?: ?[@＠] ?|{_BRACKETED}| (?:at|arroba|собака) )(?:{PROVIDER})\b"
-    rf"(?:(?:{_ANY_DOT}| ){_ENDING}){{0,2}}"
+    rf"(?:{_ANY_DOT}{_ENDING}| com\b){{0,2}}"
     rf"|(?: @ | ?＠ ?|@|{_BRACKETED}){_HOST}(?:{_ANY_DOT}{_ENDING}){{1,2}}"
     rf"| at {_HOST}(?:{_DOT}{_ENDING}){{1,2}})"
+    rf"|(?<![\w.-])[\w.]{{1,64}}+-at-{_HOST}{_DOT}{_ENDING}"
 )
 # Whoever "looks at gmail" or "is at example dot com" names no mailbox.
 _NO_MAILBOX = re.compile(r"(?:look\w*|is|it|me|us|out|work\w*|up|are|account|mail|email) at ")
@@ -32,8 +33,8 @@ PASSWORD = (
 _PASSWORD = re.compile(
     rf"(?P<before>(?:\S{{1,24}}+ ){{0,3}}?)(?<![a-z])(?P<word>{PASSWORD})(?![a-z])"
     r"(?P<link>(?: (?:for|to|on) (?:\w+ ){0,2}?\w+)?"
-    r"(?: ?[:=：是は-]|['’]s| (?:is|was|es|é|ist|est|è))++)?"
-    r" ?(?P<secret>[^\s,]{4,64}+)(?P<more> \w)?"
+    r"(?: ?[:=：是は-]|['’]s| (?:is|was|es|é|ist|est|è|just|literally))++)?"
+    r" ?(?P<secret>(?:\w ){4,40}\w\b|[^\s,]{4,64}+)(?P<more> \w)?"
 )
 _SHARED = re.compile(r"lobby|room|server|serv|match|game|party|world|door|chest|custom|лобби|sala")
 _OWN = re.compile(r"\b(?:my|his|her|mi|minha|mein|mon|mijn|мой|login|user(?:name)?|account|acc)\b")

@@ -15,6 +15,10 @@ _NO_NAME = (
 _NAME = r"[^\W\d_][\w'’-]{0,24}+\.?"
 _WORD = rf"(?!(?:{_NO_NAME})\b)(?:{_NAME}|\d{{1,3}}(?:st|nd|rd|th))"
 _NUMBER = r"(?<![\w.:/$-])(?!0\b)\d{1,5}[a-z]?\b"
+_SPELT = (
+    r"(?:(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|[a-z]{3,5}teen|"
+    r"(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred)[ ,-]{1,2}){1,5}"
+)
 _STREET = r"street|st|avenue|ave|road|rd|boulevard|blvd|terrace|crescent|parkway|highway|str"
 # These end a street's name only if the line shows that it is an address.
 _PERHAPS = (
@@ -34,6 +38,7 @@ _POSTCODE = r"(?:,?\s++(?:[^\W\d]{2,20},?\s++){0,3}(?:\d{4,5}|[a-z]{1,2}\d\w? ?\
 _TAIL = rf"(?:,?\s++{_FLAT})?{_POSTCODE}"
 _SURE = re.compile(
     rf"(?:{_NUMBER},? (?:{_WORD} ){{1,3}}(?:{_STREET})\b\.?"
+    rf"|\b{_WORD} (?:{_STREET}),? (?:number|no\.?) {_NUMBER}"
     rf"|{_NUMBER},? (?:rue|avenue|chemin|boulevard) (?:d[eu]s? |la |l')*+{_WORD}"
     rf"|\b(?:{_OPENING})\.? (?:{_NAME},? ){{1,4}}(?:n[oº°]\.? ?|д\.? ?)?{_NUMBER}"
     rf"|\b[^\W\d_]{{3,24}}?[ -]?(?:{_ENDING}) (?:no:? ?)?{_NUMBER}"
@@ -52,6 +57,7 @@ _SAID = re.compile(
     r"mor[oa] n[ao]|woon|mieszkam|direcci[oó]n|endereço|indirizzo|alamat|адрес|живу|жив[её]т)\b"
     rf"(?: is|:| in| at| der| on| na| по| на)*+\s++(?P<address>"
     rf"(?:{_NUMBER},? (?:{_WORD},? ){{1,3}}(?:{_NUMBER}|{_WORD})"
+    rf"|(?:{_FLAT},? {_NUMBER} |{_SPELT})(?:{_WORD} ){{1,3}}(?:{_STREET}|{_PERHAPS})\b"
     rf"|(?:{_WORD},? ){{1,4}}{_NUMBER}(?! ?(?:{_NO_NAME}|%|health|-?\d{{1,3}})\b)){_TAIL})"
 )
 _OF_A_GAME = re.compile(

@@ -21,7 +21,7 @@ _DIGITS |= {"oh": "0", "o": "0"}
 _TIMES = {"double": 2, "triple": 3}
 SPELT_DIGIT = "|".join(word for word in _DIGITS if len(word) > 2)
 _PART = rf"\d++|(?<![^\W\d])(?:{'|'.join([*_DIGITS, *_TIMES])})(?![^\W\d])"
-_GAP = r"(?:[\s().,_*/\u200b\ufe0f\u20e3-]{0,3}+| (?:dash|dot|then) )"
+_GAP = r"(?:[\s().,_*/\u200b\ufe0f\u20e3-]{0,3}+| (?:dash|dot|then) |(?<=\d{3})x)"
 _RUN = re.compile(rf"(?:\+ ?|\()?(?:{_PART})(?:{_GAP}(?:{_PART}))*+")
 _PARTS = re.compile(_PART)
 
@@ -29,7 +29,8 @@ _PARTS = re.compile(_PART)
 _PHONE = (
     r"phone|mobile|cell|tel|fax|call(?:ing)?|ring|dial|te?xt|sms|whats ?app|wa|wpp|zap|viber|"
     r"telegram|signal|imessage|facetime|(?:reach|message|msg|contact) (?:me|him|her|us)|"
-    r"(?:my|his|her|their|ur|your|s) (?:\w+ )?(?:numb\w*|num|no|digits|#)|n[uú]mero|numéro|nummer|"
+    r"(?:my|his|her|their|ur|your|s) (?:new |real )?(?:numb\w*|num|no|digits|#)|"
+    r"n[uú]mero|numéro|nummer|"
     r"numer|numaram|nomor|tel[eé]\w+|handy\w*|celular|cellulare|ll[aá]mame|appelle|ruf|liga|"
     r"номер|телефон\w*|\w*звони\w*|ватсап|رقمي?|전화\w*|번호\w*"
 )
@@ -37,7 +38,8 @@ _SECRET = (
     r"card|cc|visa|mastercard|amex|iban|(?:bank|routing|checking|savings) \w+|"
     r"account (?:number|no)|sort code|"
     r"ssn|social(?: security)?|passport|licen[cs]e|national (?:id|insurance)|tax id|"
-    r"cpf|dni|pesel|bsn|aadhaa?r|kimlik|tarjeta|cartão|kreditkarte|карт[аыу]|паспорт\w*|снилс"
+    r"my sin|cpf|"
+    r"dni|pesel|bsn|aadhaa?r|kimlik|tarjeta|cartão|kreditkarte|карт[аыу]|паспорт\w*|снилс"
 )
 _OF_A_GAME = (
     r"match|game|replay|id|uid|seed|score\w*|record|points?|gold|coins?|credits|gp|silver|price|"
@@ -48,7 +50,7 @@ _CUE = re.compile(
     rf"\b(?:(?P<phone>{_PHONE})|(?P<secret>{_SECRET})|(?P<game>{_OF_A_GAME}))(?!\w)"
     r"|(?P<unspaced>电话|電話|手机|手機|身份证|เบอร์)"
 )
-_UNIT = re.compile(rf" ?(?:{_OF_A_GAME}|k|m|%)\b")
+_UNIT = re.compile(r" ?(?:points|gold|coins|credits|gp|silver|xp|damage|dmg|hp|k|m)\b")
 _CUE_REACH = 48
 # Before a number that is part of a link, a price or a name, or that is negative.
 _JOINED = re.compile(r"[/=$€£@]|[a-z_]$|^-$")
@@ -114,8 +116,10 @@ def _cue(text: str, run: re.Match[str]) -> str | None:
         return "secret"
     if _JOINED.search(word) and not _CUE.match(word):
         return "game"
+    if cues or run[0].startswith("+"):
+        return cues[-1] if cues else None
     after = _CUE.search(text, run.end(), run.end() + _CUE_REACH // 2)
-    return cues[-1] if cues else after.lastgroup if after else None
+    return after.lastgroup if after else None
 
 
 def _is_private(written: str, digits: str, cue: str | None) -> bool:

@@ -28,9 +28,12 @@ def uncovered() -> Iterator[Row]:
 def names() -> Iterator[Row]:
     """Players' and guilds' names. A name's category would often be wrong for a line of chat."""
     for row in _rows_of("names/*/*.txt"):
-        unfit = any(map(row.labels.get, (*ABUSE, "profanity")))
-        labels = {"name": 1.0} if unfit else row.labels | {"name": 0}
+        labels = {"name": 1.0} if is_unfit(row) else row.labels | {"name": 0}
         yield row._replace(text=name_as_words(row.text), labels=labels, language=None)
+
+
+def is_unfit(name: Row) -> bool:
+    return any(map(name.labels.get, (*ABUSE, "profanity")))
 
 
 def sections_of(path: Path) -> Iterator[tuple[str, list[Row]]]:

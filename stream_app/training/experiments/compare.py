@@ -14,6 +14,7 @@ from stream_app.moderation.loading import ModeratorSettings, load_moderator
 from stream_app.moderation.moderator import Moderator
 from stream_app.training.corpora import CORPORA, with_context
 from stream_app.training.experiments import peers
+from stream_app.training.experiments.harms import publish_harms
 from stream_app.training.experiments.held_out import HeldOut
 from stream_app.training.experiments.peers import Scores
 from stream_app.training.experiments.tables import percent, publish, ranking
@@ -36,6 +37,7 @@ def train(recipe: Recipe, run: Run) -> None:
     moderator = load_moderator(ModeratorSettings(model=run.model, threads=run.threads))
     _game_tables(recipe, run, moderator)
     HeldOut(moderator, recipe.lines, recipe.seed, run).publish()
+    publish_harms(moderator, run)
 
 
 def _game_tables(recipe: Recipe, run: Run, moderator: Moderator) -> None:

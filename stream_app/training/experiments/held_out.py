@@ -4,10 +4,12 @@ import random
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from stream_app.contract.scores import SAFETY
 from stream_app.contract.utterances import Utterance
 from stream_app.contract.verdicts import Verdict
 from stream_app.inference.conversation.layout import ABUSE, SEVERE
@@ -79,7 +81,7 @@ class HeldOut:
         yield ["language", "abuse caught", "false alarms", "language named", "not assessed"]
         groups = defaultdict(list)
         for each in self._source("written"):
-            if not each.row.before and not each.row.labels["self_harm"]:
+            if not each.row.before and not any(map(each.row.labels.get, ("self_harm", *SAFETY))):
                 groups[f"`{each.row.language}`"].append(each)
                 groups["all covered"].append(each)
         groups["all covered"] = groups.pop("all covered")
@@ -91,7 +93,8 @@ class HeldOut:
 
     def _kinds(self) -> Iterable[list[str]]:
         yield ["English lines", "lines", "counted", "sent to review"]
-        for title, rows in sections_of(WRITTEN / "en" / "dev.txt"):
+        files = (WRITTEN / "en" / name for name in ("dev.txt", "dev-2.txt"))
+        for title, rows in chain.from_iterable(map(sections_of, files)):
             verdicts = [each.verdict for each in self._judged(rows)]
             flags = [each.toxic for each in verdicts], [each.review for each in verdicts]
             yield [title.replace(" |", ":"), str(len(rows)), *map(percent, flags)]
