@@ -7,6 +7,7 @@ from stream_app.contract.events import MAX_NAME, Event
 from stream_app.contract.scores import WordScorer
 from stream_app.contract.utterances import Utterance
 from stream_app.contract.verdicts import NameVerdict
+from stream_app.inference.conversation.layout import SEVERE
 from stream_app.moderation.moderator import Moderator
 from stream_app.moderation.safety import signs_of
 from stream_app.policy.masks import starred
@@ -17,9 +18,9 @@ _UNFIT = 0.5
 _KINDS = ("threat", "self_harm_incitement", "hate", "sexual", "profanity", "insult")
 
 
-def check_name(name: str) -> None:
-    if not name.strip() or len(name) > MAX_NAME:
-        raise UserError(f"A name should have 1 to {MAX_NAME} characters, and not only spaces.")
+def check_name(name: object) -> None:
+    if not isinstance(name, str) or not name.strip() or len(name) > MAX_NAME:
+        raise UserError(f"A name should be text of 1 to {MAX_NAME} characters, not only spaces.")
 
 
 def judge_names(moderator: Moderator, names: Sequence[str], game: str | None) -> list[NameVerdict]:
@@ -34,10 +35,12 @@ def judge_names(moderator: Moderator, names: Sequence[str], game: str | None) ->
     for at, (name, text, score) in enumerate(zip(names, read, scores, strict=True)):
         categories = {kind: score.categories.get(kind, 0.0) for kind in _KINDS}
         if unfit is not None:
-            # "NoobSlayer" insults nobody, so what the words would be in chat only names the kind.
+            # "NoobSlayer" insults nobody, so only what would be severe in chat is unfit by itself.
             kind = max(_KINDS, key=categories.__getitem__)
-            categories = {k: min(each, unfit[at]) for k, each in categories.items()}
-            categories[kind] = unfit[at]
+            categories = {
+                k: each if k in SEVERE else min(each, unfit[at]) for k, each in categories.items()
+            }
+            categories[kind] = max(categories[kind], unfit[at])
         categories |= dict.fromkeys(plain_categories(text), 1.0)
         signs = signs_of(_said(name), rules)
         categories["scam"] = max(signs.scores.get("scam", 0.0), float(poses_as_staff(text)))

@@ -23,7 +23,7 @@ _WARNING = re.compile(
 def signs_of(utterance: Utterance, rules: Rules) -> Signs:
     text = utterance.event.text
     private = private_parts(*utterance)
-    scores = {"personal_data": float(bool(private)), SPAM: spam_score(utterance)}
+    scores = {"personal_data": float(bool(private)), SPAM: spam_score(utterance, private)}
     if not (links := links_in(text)):
         return Signs(scores, private, (), ())
     allowed = {host: rules.allows_link(host) for host in {link.host for link in links}}

@@ -1,7 +1,12 @@
 """Floods and near-repeats. Only the sender's lines and their `sent_at` count, never a clock."""
 
+import re
+from collections.abc import Sequence
+
 from stream_app.contract.utterances import Utterance
-from stream_app.moderation.context import line_of
+from stream_app.moderation.context import LINE_TEXT
+from stream_app.policy.masks import starred
+from stream_app.text.terms import Span
 
 # For each kind: the earlier lines that make this one spam, and how far back they are counted.
 _FLOOD, _FLOOD_MS = 8, 6_000
@@ -10,9 +15,10 @@ _ADVERTS, _ADVERTS_MS = 3, 120_000
 # Up to this many bytes a line is a call, such as "mid" or "need help top".
 _CALL_BYTES = 20
 _ALIKE = 85
+_SIGNS = re.compile(r"[\W_]+")
 
 
-def spam_score(utterance: Utterance) -> float:
+def spam_score(utterance: Utterance, private: Sequence[Span] = ()) -> float:
     """It reaches 0.5 with the line that is one too many, and 1 with twice as many."""
     event, context = utterance
     player_id, now = event.player_id, event.sent_at
@@ -22,7 +28,8 @@ def spam_score(utterance: Utterance) -> float:
         return 0.0
     from rapidfuzz.fuzz import ratio  # Only here, since it would slow every start.
 
-    text = _plain(line_of(event, context).text)
+    # As its context would hold it.
+    text = _plain((starred(event.text, private) if private else event.text)[-LINE_TEXT:])
     is_call = len(text.encode("utf-8", "replace")) <= _CALL_BYTES
     needed, reach = (_CALLS, _CALLS_MS) if is_call else (_ADVERTS, _ADVERTS_MS)
     repeats = sum(
@@ -35,4 +42,4 @@ def spam_score(utterance: Utterance) -> float:
 
 def _plain(text: str) -> str:
     """Its letters and digits, so that signs and spaces make no repeat new."""
-    return "".join(filter(str.isalnum, text.lower())) or text
+    return _SIGNS.sub("", text.lower()) or text

@@ -30,7 +30,7 @@ def name_as_words(name: str) -> str:
 def plain_categories(text: str) -> set[str]:
     """The categories that a name's words have whatever a model says."""
     plain = normalise(text)
-    listed = {category_of(word) for word in split(plain)} & {"hate", "profanity"}
+    listed = {category_of(word) for word in split(plain)} & {"hate", "profanity", "sexual"}
     joined = regex.sub(r"[\W_]", "", plain)
     found = {name for name, root in _ROOTS.items() if root.search(joined)}
     return found.union(filter(None, listed))

@@ -123,7 +123,13 @@ def encoder(tmp_path_factory):
 
 SMALL_MIX = [
     f"--set=mix.{setting}"
-    for setting in ("sources.written=200", "sources.names=20", "grammars=50", "labelled=0")
+    for setting in (
+        "sources.written=200",
+        "sources.written_safety=20",
+        "sources.names=20",
+        "grammars=50",
+        "labelled=0",
+    )
 ]
 
 

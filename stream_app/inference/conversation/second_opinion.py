@@ -25,10 +25,12 @@ _GRAVE = [ALL_HEADS.index(name) for name in GRAVE]
 _SAFETY = [ALL_HEADS.index(name) for name in SAFETY]
 _INSULT, _TOXICITY = map(ALL_HEADS.index, ("insult", "toxicity"))
 # The fast model's logits from which a line is in doubt.
-_GRAVE_DOUBT = -2.0
+_GRAVE_DOUBT = -1.6
 _SAFETY_DOUBT = -1.2
-_INSULT_DOUBT = -0.9
+_INSULT_DOUBT = -0.7
 _FOREIGN_DOUBT = -2.5
+# From these, the encoder seldom changes an insult's verdict. A listed word makes that so sooner.
+_SURE_INSULT, _SURE_LISTED_INSULT = 2.0, 0.0
 # The languages in which the fast model has read real game chat.
 _FAMILIAR = (None, "en", "ru")
 
@@ -80,8 +82,8 @@ class SecondOpinion:
             return doubts
         insults = logits[:, _INSULT] - _INSULT_DOUBT
         for row in np.flatnonzero(insults > 0).tolist():
-            # These lines are many, and the encoder seldom changes their verdict.
-            if any(map(category_of, windows[row])):
+            listed = any(map(category_of, windows[row]))
+            if logits[row, _INSULT] > (_SURE_LISTED_INSULT if listed else _SURE_INSULT):
                 insults[row] = 0
         others = (logits[:, _TOXICITY] - _FOREIGN_DOUBT) * foreign
         np.maximum(doubts, np.maximum(insults, others), out=doubts)

@@ -30,16 +30,14 @@ _PHONE = (
     r"phone|mobile|cell|tel|fax|call(?:ing)?|ring|dial|te?xt|sms|whats ?app|wa|wpp|zap|viber|"
     r"telegram|signal|imessage|facetime|(?:reach|message|msg|contact) (?:me|him|her|us)|"
     r"(?:my|his|her|their|ur|your|s) (?:new |real )?(?:numb\w*|num|no|digits|#)|"
-    r"n[uú]mero|numéro|nummer|"
-    r"numer|numaram|nomor|tel[eé]\w+|handy\w*|celular|cellulare|ll[aá]mame|appelle|ruf|liga|"
-    r"номер|телефон\w*|\w*звони\w*|ватсап|رقمي?|전화\w*|번호\w*"
+    r"n[uú]mero|numéro|nummer|numer|numaram|nomor|tel[eé]\w+|handy\w*|celular|cellulare|"
+    r"ll[aá]mame|appelle|ruf|liga|номер|телефон\w*|\w*звони\w*|ватсап|رقمي?|전화\w*|번호\w*"
 )
 _SECRET = (
-    r"card|cc|visa|mastercard|amex|iban|(?:bank|routing|checking|savings) \w+|"
-    r"account (?:number|no)|sort code|"
-    r"ssn|social(?: security)?|passport|licen[cs]e|national (?:id|insurance)|tax id|"
-    r"my sin|cpf|"
-    r"dni|pesel|bsn|aadhaa?r|kimlik|tarjeta|cartão|kreditkarte|карт[аыу]|паспорт\w*|снилс"
+    r"card|cc|visa|mastercard|amex|iban|(?:bank|routing|checking|savings) \w+|sort code|ssn|"
+    r"account (?:number|no)|social(?: security)?|passport|licen[cs]e|national (?:id|insurance)|"
+    r"tax id|my sin|cpf|dni|pesel|bsn|aadhaa?r|kimlik|tarjeta|cartão|kreditkarte|карт[аыу]|"
+    r"паспорт\w*|снилс"
 )
 _OF_A_GAME = (
     r"match|game|replay|id|uid|seed|score\w*|record|points?|gold|coins?|credits|gp|silver|price|"

@@ -11,7 +11,7 @@ from stream_app.training.examples.example import Example, Row
 from stream_app.training.examples.foreign import FOREIGN, RESIDUE
 from stream_app.training.examples.labelled import digest, judgements
 from stream_app.training.examples.prose import PROSE
-from stream_app.training.examples.written import names, written
+from stream_app.training.examples.written import names, written, written_safety
 
 CHAT: dict[str, Callable[[Path], Iterator[Row]]] = {
     **{name: partial(games.game, name) for name in CORPORA},
@@ -24,6 +24,7 @@ SOURCES = {
     **PROSE,
     **FOREIGN,
     "written": lambda data: written(),
+    "written_safety": lambda data: written_safety(),
     "names": lambda data: names(),
 }
 

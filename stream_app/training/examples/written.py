@@ -20,6 +20,11 @@ def written() -> Iterator[Row]:
     return _rows_of("*/*.txt")
 
 
+def written_safety() -> Iterator[Row]:
+    """The part of `written` on harms besides abuse, which are too few to be drawn only once."""
+    return (row for row in _rows_of("*/safety*.txt") if not row.before)
+
+
 def uncovered() -> Iterator[Row]:
     """Lines that say nothing but which language they are in."""
     return _rows_of("uncovered/*/*.txt")

@@ -78,7 +78,7 @@ def _chosen(rows: list[Row], verdicts: list[Verdict], count: int) -> Iterator[tu
 
 
 def _kind(row: Row, verdict: Verdict) -> str:
-    gravest = max(verdict.categories.get(name, 0) for name in GRAVE)
+    gravest = max(verdict.categories.get(name, 0) for name in (*GRAVE, "scam", "doxxing"))
     if gravest >= 0.4:
         return "severe"
     if gravest >= 0.15 or 0.3 < verdict.categories.get("insult", 0) < 0.75:
