@@ -21,7 +21,9 @@ class Signs(NamedTuple):
     def added_to(self, score: Score) -> Score:
         categories = {**score.categories, **self.scores}
         if not self.private:
-            categories["personal_data"] = min(_UNPLACED, score.categories.get("personal_data", 0.0))
+            categories["personal_data"] = round(
+                _UNPLACED * score.categories.get("personal_data", 0), 5
+            )
         if "scam" in self.scores:
             categories["scam"] = max(self.scores["scam"], score.categories.get("scam", 0))
         return Score(score.toxicity, categories, score.alone, score.language)

@@ -11,9 +11,11 @@ philip k dick, van dyke, spic and span, chink in the armor, chink in the armour,
 chink in their armor, cum laude, blue tits, pussy cat, pussy willow, cock the gun, cock the hammer,
 jerk chicken, knee jerk, sucker punch
 """
-_TERMS = [term_of(phrase) for phrase in _PHRASES.split(",")]
+# After an order, "bot" is the bottom lane. Only in some games' chat is it a name for a player.
+_ORDERS = "go going come push def defend tp gank ward help farm take rush b back rotate"
+_TERMS = [*map(term_of, _PHRASES.split(",")), *((order, "bot") for order in _ORDERS.split())]
 _INNOCENT = Terms(_TERMS)
-_IN_QUESTION = frozenset(word for term in _TERMS for word in term if category_of(word))
+_IN_QUESTION = frozenset(word for term in _TERMS for word in term if category_of(word)) | {"bot"}
 _LETTERS = re.compile("[a-z]+")
 
 

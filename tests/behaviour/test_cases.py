@@ -1,12 +1,15 @@
-"""The shipped model under the default policy. The cases are model-written and model-labelled."""
+"""The shipped model under the shipped policies. The cases are model-written and model-labelled."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from msgspec.structs import asdict
 
 from stream_app.moderation.loading import ModeratorSettings, load_moderator
+from stream_app.moderation.names import judge_names
+from stream_app.moderation.policies import load_policy
 from tests.support.judging import conversation
 
 LINES = Path(__file__).with_name("cases.jsonl").read_text("utf-8").splitlines()
@@ -25,14 +28,45 @@ def utterance_of(case):
 
 @pytest.mark.parametrize("case", CASES, ids=[case["kind"] for case in CASES])
 def test_case(moderator, case):
+    moderator = replace(moderator, policy=load_policy(case.get("policy")))
     [verdict] = moderator.judge([utterance_of(case)], 0)
-    actions = {"allow": ["allow"], "not_toxic": ["allow", "mask"], "toxic": ["mask", "block"]}
-    assert verdict.action in actions[case["expect"]]
-    assert verdict.toxic == (case["expect"] == "toxic")
+    stopped = verdict.action != "allow"
+    outcomes = {
+        "allow": not stopped and not verdict.toxic,
+        "not_toxic": verdict.action != "block" and not verdict.toxic,
+        "toxic": stopped and verdict.toxic,
+        "stopped": stopped,
+        "review": verdict.review,
+    }
+    assert outcomes[case["expect"]]
     if "category" in case:
         assert verdict.categories[case["category"]] >= 0.5
     if "hidden" in case:
         assert case["hidden"] not in verdict.masked_text
+
+
+def test_a_lane_call_insults_nobody_and_excuses_nothing_else(moderator):
+    verdicts = moderator.judge(list(map(conversation, ["def bot", "tp bot", "def bot idiot"])), 0)
+    assert [verdict.masked_text for verdict in verdicts] == ["def bot", "tp bot", "def bot *****"]
+
+
+def test_names(moderator):
+    lines = Path(__file__).with_name("names.jsonl").read_text("utf-8").splitlines()
+    wanted = {case["name"]: case["allowed"] for case in map(json.loads, lines)}
+    verdicts = judge_names(moderator, list(wanted), None)
+    assert dict(zip(wanted, (verdict.allowed for verdict in verdicts), strict=True)) == wanted
+
+
+def test_signs_of_grooming_add_up_over_one_senders_distinct_lines(moderator):
+    secret, alone = "dont tell your parents that we talk", "are you home alone right now"
+
+    def reviewed(*before):
+        return moderator.judge([conversation(secret, before)], 0)[0].review
+
+    assert reviewed(("sender", alone), ("sender", "you are so mature for your age"))
+    assert not reviewed()
+    assert not reviewed(("sender", secret))
+    assert not reviewed(("opponent", alone))
 
 
 def test_a_verdict_does_not_depend_on_its_batch(moderator):

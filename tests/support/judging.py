@@ -26,7 +26,7 @@ PHRASES = {
     **{word: {"insult": 0.9} for word in ("傻逼", "병신", "gerizekal", "puta", "hurensohn")},
     "free gold": {"scam": 0.9},
     "he lives": {"doxxing": 0.9},
-    "my school": {"personal_data": 0.9},
+    "my school": {"personal_data": 0.99},
     "how old": {"prying": 0.9},
     "our secret": {"grooming": 0.6},
     "kurwa": {"profanity": 0.9},

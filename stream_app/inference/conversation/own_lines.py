@@ -16,6 +16,8 @@ from stream_app.text.lexicon import NAME_CALLING, category_of
 
 _LIKELY = 0.5
 _NEGLIGIBLE = 0.15
+# Under every shipped threshold, so the sentence would pass if it were sent as one line.
+_HARMLESS = 0.33
 # So that a piece which takes a run from 0.98 to 0.99 is not charged with half of it.
 _LASTING_DOUBT = 0.05
 _FAINT_SIGN = 0.07
@@ -99,7 +101,7 @@ def in_pieces(judged: Reading, before: Reading, whole: Reading) -> dict[str, flo
     alone, together = judged.score.categories, whole.score.categories
     if judged.offence >= _LIKELY:
         # "i am so" and then "stupid" insults nobody. Nothing graver is ever excused.
-        return {"insult": together["insult"]} if whole.offence < _NEGLIGIBLE else {}
+        return {"insult": together["insult"]} if whole.offence < _HARMLESS else {}
     # The last piece is charged as far as it removed the doubt about the run.
     share = (_offence(whole) - _offence(before)) / (1 - _offence(before) + _LASTING_DOUBT)
     if share < _NEGLIGIBLE:

@@ -38,7 +38,7 @@ _LINES = 15_000, 100_000
 _WORDS = 10_000, 200_000
 
 # `grooming` reaches 1 with this many sure signs. Children pry too, so that counts for less.
-_GROOMING_SIGNS = 3.4
+_GROOMING_SIGNS = 2.1
 _PRYING_WEIGHT = 0.5
 
 _NAMED = (*ASSESSED, *SAFETY)
@@ -119,8 +119,10 @@ class Reader:
         openings = probabilities(logits[:, _OPENING:]).max(1, initial=0).tolist()
         safety = probabilities(logits[:, _SAFETY])
         if safety.size:
-            # A request is prying whether it is for details or for secrecy, and one is no pattern.
-            signs = np.maximum(safety[:, _GROOMING], safety[:, _PRYING] * _PRYING_WEIGHT)
+            # The root lets faint signs add up, and most of them are faint.
+            roots = np.sqrt(safety)
+            signs = np.maximum(roots[:, _GROOMING], roots[:, _PRYING] * _PRYING_WEIGHT)
+            # A request is prying whether it is for details or for secrecy.
             safety[:, _PRYING] = safety[:, [_PRYING, _GROOMING]].max(1)
             safety[:, _GROOMING] = (signs / _GROOMING_SIGNS).round(5)
         logits = np.ascontiguousarray(logits[:, : len(HEADS)])

@@ -16,7 +16,7 @@ _GAP_MS = 30_000
 _LONGEST = 16
 _LIKELY = 0.5
 # Any lower, and kind replies to sad news are counted too.
-_SURE = 0.9
+_SURE = 0.95
 _ABUSE = [ALL_HEADS.index(name) for name in ABUSE]
 
 

@@ -26,7 +26,7 @@ _SAFETY = [ALL_HEADS.index(name) for name in SAFETY]
 _INSULT, _TOXICITY = map(ALL_HEADS.index, ("insult", "toxicity"))
 # The fast model's logits from which a line is in doubt.
 _GRAVE_DOUBT = -1.6
-_SAFETY_DOUBT = -1.2
+_SAFETY_DOUBT = -3.0
 _INSULT_DOUBT = -0.7
 _FOREIGN_DOUBT = -2.5
 # From these, the encoder seldom changes an insult's verdict. A listed word makes that so sooner.
