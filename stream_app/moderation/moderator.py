@@ -174,11 +174,11 @@ class Moderator:
                 # A model without categories cannot tell an offensive word from a telling one.
                 for word in finding.line if finding.score.categories else ():
                     if word.text not in questions and needs_opinion(word.text):
-                        alone = replace(event, text=word.text)
-                        questions[word.text] = Utterance(alone, ())
+                        questions[word.text] = event
         if isinstance(self.scorer, WordScorer):
             return dict(zip(questions, self.scorer.words(list(questions)), strict=True))
-        return dict(zip(questions, self._score(list(questions.values())), strict=True))
+        alone = [Utterance(replace(event, text=word), ()) for word, event in questions.items()]
+        return dict(zip(questions, self._score(alone), strict=True))
 
     def _mark_context_dependent(self, findings: Sequence[Finding]) -> None:
         toxic = [

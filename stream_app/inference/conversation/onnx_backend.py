@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from onnxruntime import InferenceSession
 
 from stream_app.inference.batching import by_length
 from stream_app.inference.bundle import Bundle
@@ -41,18 +40,14 @@ class OnnxBackend:
         return toxicity
 
     def encoder(self, lines: Sequence[list[int]]) -> Floats:
-        return run_encoder(self._encoder, "logits", lines)
-
-
-def run_encoder(session: InferenceSession, output: str, lines: Sequence[list[int]]) -> Floats:
-    """No line is padded: rounding to 8 bits would turn the least noise into another score."""
-    batches = by_length(list(map(len, lines)), _TOKEN_BUDGET, slack=0)
-    results = [
-        session.run([output], {"tokens": np.array([lines[at] for at in batch])})[0]
-        for batch in batches
-    ]
-    rows: Floats = np.concatenate(results)[np.argsort(np.concatenate(batches))]
-    return rows
+        """No line is padded: rounding to 8 bits would turn the least noise into another score."""
+        batches = by_length(list(map(len, lines)), _TOKEN_BUDGET, slack=0)
+        results = [
+            self._encoder.run(["logits"], {"tokens": np.array([lines[at] for at in batch])})[0]
+            for batch in batches
+        ]
+        rows: Floats = np.concatenate(results)[np.argsort(np.concatenate(batches))]
+        return rows
 
 
 def load(bundle: Bundle, device: str, threads: int) -> ConversationScorer:

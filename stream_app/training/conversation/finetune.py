@@ -37,7 +37,7 @@ from stream_app.training.conversation.model import Model
 from stream_app.training.examples.example import Example
 from stream_app.training.examples.grammar import Grammar
 from stream_app.training.examples.lessons import Lessons
-from stream_app.training.experiments.tables import publish
+from stream_app.training.experiments.tables import auc_and_precision, publish
 from stream_app.training.logs import refuse_bad_rows
 from stream_app.training.recipes import Run, Settings
 
@@ -191,5 +191,4 @@ def _best_threshold(curve: Curve) -> float:
 def _measured(bundle: Bundle, lines: list[LoggedLine]) -> tuple[float, float]:
     scores = load_scorer(bundle).score([line.utterance for line in lines])
     toxic = np.array([line.toxic for line in lines])
-    curve, once = Curve(np.array([score.toxicity for score in scores]), toxic), np.ones(len(lines))
-    return curve.auc(once), curve.average_precision(once)
+    return auc_and_precision(np.array([score.toxicity for score in scores]), toxic)

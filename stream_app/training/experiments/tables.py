@@ -26,9 +26,13 @@ def publish(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]]) ->
     print(table, end="")
 
 
-def ranking(scores: NDArray[Any], toxic: NDArray[Any]) -> str:
+def auc_and_precision(scores: NDArray[Any], toxic: NDArray[Any]) -> tuple[float, float]:
     curve, once = Curve(scores, toxic), np.ones(len(toxic))
-    return f"{curve.auc(once):.3f} / {curve.average_precision(once):.3f}"
+    return curve.auc(once), curve.average_precision(once)
+
+
+def ranking(scores: NDArray[Any], toxic: NDArray[Any]) -> str:
+    return " / ".join(f"{figure:.3f}" for figure in auc_and_precision(scores, toxic))
 
 
 def percent(flags: NDArray[Any] | list[bool], digits: int = 1) -> str:

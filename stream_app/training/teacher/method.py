@@ -59,7 +59,7 @@ def train(recipe: Recipe, run: Run) -> None:
     sources = Sources(run.corpora())
     mixture = Mixture(recipe.mix, sources, recipe.window, recipe.seed)
     torch.manual_seed(recipe.seed)
-    teacher = Teacher.of(start) if start else untaught(recipe, mixture)
+    teacher = Teacher.of(start) if start else _untaught(recipe, mixture)
     encoder, tokenizer = teacher
     shown = (lambda example: example) if recipe.sender_tokens else anonymous
 
@@ -91,7 +91,7 @@ def train(recipe: Recipe, run: Run) -> None:
     report(teacher, sources, shown, run)
 
 
-def untaught(recipe: Recipe, mixture: Mixture) -> Teacher:
+def _untaught(recipe: Recipe, mixture: Mixture) -> Teacher:
     """The pretrained model, with the tokens that these lines and the dictionaries need most."""
     model = recipe.pretrained
     lines: list[Words] = [each.words for each in mixture.draw(0, random.Random(recipe.seed))]

@@ -6,14 +6,13 @@ import numpy as np
 import torch
 
 from stream_app.contract.scores import SAFETY
-from stream_app.evaluation.metrics import Curve
 from stream_app.inference.conversation.encoding import Floats
 from stream_app.inference.conversation.layout import ABUSE, ALL_HEADS, GAMES, SEVERE
 from stream_app.training.examples.example import Example, targets_of
 from stream_app.training.examples.foreign import FOREIGN
 from stream_app.training.examples.lessons import Tokens
 from stream_app.training.examples.sources import Sources
-from stream_app.training.experiments.tables import publish
+from stream_app.training.experiments.tables import auc_and_precision, publish
 from stream_app.training.recipes import Run
 from stream_app.training.teacher.opinions import said
 from stream_app.training.teacher.teacher import Teacher
@@ -34,8 +33,7 @@ def report(
             return np.full(2, np.nan, np.float32)
         tokens = Tokens.of(list(map(shown, examples)), teacher.tokenizer, encoder.shape.places)
         scores = said(encoder, tokens, device).numpy()[:, columns].max(1)
-        curve, once = Curve(scores[known], positive[known]), np.ones(known.sum())
-        return np.array([curve.auc(once), curve.average_precision(once)], np.float32)
+        return np.array(auc_and_precision(scores[known], positive[known]), np.float32)
 
     def row(title: str, examples: list[Example], heads: Sequence[str]) -> list[str]:
         alone = figures([each._replace(before=()) for each in examples], heads)
