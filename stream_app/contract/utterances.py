@@ -19,6 +19,8 @@ class Line(NamedTuple):
     text: str
     # Who could read it: a `SeenBy`, or the digest of a whisper's recipient. None goes by `channel`.
     audience: str | None = None
+    # How many code points were left out before `text`.
+    cut: int = 0
 
 
 class Utterance(NamedTuple):

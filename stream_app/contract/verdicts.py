@@ -1,5 +1,6 @@
 """What the verdict topic and the dead-letter topic carry. An unset field is absent from JSON."""
 
+from binascii import crc32
 from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -48,7 +49,7 @@ class Evidence(Struct):
 
 
 class Verdict(Struct, kw_only=True, tag_field="kind", tag="verdict"):
-    """The judgement of one message. If a message has several, the first one stands."""
+    """The judgement of one message. Of several with one `revision`, the first one stands."""
 
     message_id: str
     match_id: str
@@ -74,10 +75,17 @@ class Verdict(Struct, kw_only=True, tag_field="kind", tag="verdict"):
     evidence: Evidence | UnsetType = UNSET
     # Present when the sender was erased after sending: the text is withheld and not counted.
     erased: bool | UnsetType = UNSET
+    # A check of the text. A message that comes again with another was edited.
+    revision: Annotated[int, Meta(ge=1, le=0xFFFF)] | UnsetType = UNSET
     judged_at: Moment
     model: str
     policy: str
     schema_version: int
+
+
+def revision_of(text: str) -> int:
+    """Too short to give away a text that the verdict hides."""
+    return crc32(text.encode("utf-8", "replace")) % 0xFFFF + 1
 
 
 class NameVerdict(Struct):

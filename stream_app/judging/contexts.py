@@ -1,9 +1,12 @@
-"""Judging's table: the tail of each live match, and the fingerprints of recent messages."""
+"""Judging's table: live matches' tails, recent fingerprints, and long lines that wait."""
 
+from collections import deque
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from stream_app.contract.events import digest, match_key
+from stream_app.contract.events import Event, digest, match_key
 from stream_app.contract.utterances import Line
 from stream_app.kafka.disk import Entries
 from stream_app.kafka.fingerprints import SIZE, Fingerprints
@@ -16,6 +19,8 @@ from stream_app.moderation.context import HORIZON_MS
 TAIL = b"tail/"
 # Followed by the admitted offset at which the row began.
 SEEN = b"seen/"
+# Followed by the admitted offset, and the event's place in that record.
+LONG = b"long/"
 
 # The latest row is written again with each transaction, until it holds this many.
 _FINGERPRINTS_A_ROW = 256
@@ -35,6 +40,27 @@ class TailRow(Row):
 
 class SeenRow(Row):
     fingerprints: bytes
+
+
+class Receipt(NamedTuple):
+    """How an event came."""
+
+    # Of its record, for a dead letter.
+    topic: str
+    partition: int
+    offset: int
+    published_at: int
+    # Names the HTTP request that waits for the verdict.
+    request: str | None
+
+
+class LongRow(Row):
+    """A long line with its context, while it waits for the model."""
+
+    event: Event
+    context: list[Line]
+    receipt: Receipt
+    withheld: bool = False
 
 
 def tail_key(game: str | None, match_id: str) -> bytes:
@@ -62,6 +88,8 @@ class ContextShard(Shard):
         # The changelog offset that `seen` is true to.
         self._seen_at: int | None = None
         self._latest = SEEN, SeenRow(None, b"")
+        # The keys of the long lines, oldest first.
+        self.waiting: deque[bytes] = deque()
 
     def warm_up(self) -> None:
         if self.unwritten or self._seen_at != self.offset:
@@ -72,6 +100,7 @@ class ContextShard(Shard):
     def take_over(self) -> None:
         self.warm_up()
         self._latest = SEEN, SeenRow(None, b"")
+        self.waiting = deque(key for entries in self.disk.steps(LONG, 16) for key, _ in entries)
         super().take_over()
 
     def restore(self, entries: Entries, offset: int) -> None:
@@ -113,6 +142,24 @@ class ContextShard(Shard):
         for fingerprint in fingerprints:
             self.seen.add(fingerprint)
 
+    def defer(self, row: LongRow, offset: int, place: int) -> None:
+        self.waiting.append(LONG + offset.to_bytes(8) + place.to_bytes(2))
+        self.put(self.waiting[-1], row)
+
+    def long_line(self, key: bytes) -> LongRow:
+        """Less what has been erased since it arrived."""
+        row = self.row(key, LongRow)
+        assert row
+        if row.event.sent_at <= self.erased_at(row.event.player_id):
+            return LongRow(None, replace(row.event, text=""), [], row.receipt, withheld=True)
+        context = [line for line in row.context if line.sent_at > self.erased_at(line.player_id)]
+        return LongRow(None, row.event, context, row.receipt, row.withheld)
+
+    def done_below(self, offset: int) -> int:
+        return (
+            min(offset, int.from_bytes(self.waiting[0][len(LONG) : -2])) if self.waiting else offset
+        )
+
     def expire(self, keys: Sequence[bytes]) -> None:
         rows = [self.row(key, SeenRow) for key in keys if key.startswith(SEEN)]
         if rows:
@@ -120,6 +167,10 @@ class ContextShard(Shard):
         super().expire(keys)
 
     def purge_steps(self, purges: Mapping[str, PurgeRow]) -> Steps:
+        for key in list(self.waiting):
+            if (row := self.row(key, LongRow)) and (kept := self.long_line(key)) != row:
+                self.put(key, kept)
+            yield False
         for entries in self.disk.steps(TAIL, 64):
             for key, _ in entries:
                 tail = self.row(key, TailRow)

@@ -1,37 +1,37 @@
 """Judge: read and extend each match's context, and publish the verdicts."""
 
 import asyncio
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
-from msgspec.json import encode
-
 from stream_app.clock import now_ms
 from stream_app.contract.events import Event, digest, fingerprint
-from stream_app.contract.roles import JudgingError
 from stream_app.contract.utterances import Line, Utterance
 from stream_app.contract.verdicts import Verdict
-from stream_app.judging.contexts import ContextShard, tail_key
-from stream_app.judging.model import LinesFailedError, judge_in_slices
-from stream_app.kafka.dead_letters import Source
+from stream_app.judging.contexts import ContextShard, LongRow, Receipt, tail_key
+from stream_app.judging.model import LinesFailedError, SlowLane, judge_in_slices
+from stream_app.judging.publishing import Publisher
 from stream_app.kafka.faust.inbox import Batch
-from stream_app.kafka.outbox import Outbox
-from stream_app.kafka.parcels import Parcel, unpack
+from stream_app.kafka.parcels import unpack
 from stream_app.kafka.role import Role
 from stream_app.moderation.context import place_in_context
 from stream_app.moderation.moderator import Moderator
+from stream_app.moderation.rate import is_too_fast
+
+# A line of more code points waits in the slow lane, since it costs as much as a whole batch.
+_LONG_TEXT = 1000
 
 
 class _Message(NamedTuple):
     event: Event
+    receipt: Receipt
+    withheld: bool
+    # Its place in the admitted topic, and in its parcel.
     partition: int
     offset: int
-    parcel: Parcel
-    # Its place in the parcel.
     place: int
-    withheld: bool
 
 
 @dataclass(slots=True)
@@ -54,48 +54,87 @@ class _Extension:
 class JudgeAgent:
     def __init__(self, role: Role[ContextShard], moderator: Moderator) -> None:
         self._role = role
-        self._moderator = moderator
-        # HTTP requests that wait for a verdict, by the name in their parcel.
-        self.requests: dict[str, asyncio.Future[Verdict]] = {}
+        self.moderator = moderator
+        self.publisher = Publisher(role)
+        self.slow_lane = SlowLane()
+        self._deferred = asyncio.Event()
 
     async def __call__(self, batch: Batch) -> None:
-        shards, topic = self._role.state.shards, self._role.kafka.admitted
+        shards, kafka = self._role.state.shards, self._role.kafka
         messages: list[_Message] = []
         positions: dict[int, int] = {}
         for partition, records in batch.items():
             shard = shards[partition]
             for record in records:
-                parcel = unpack(record.value)
+                parcel, offset = unpack(record.value), record.offset
                 if erasure := parcel.erasure:
                     await self._judge(messages, positions)
                     messages = []
-                    shard.mark_erased(erasure.player_id, erasure.erased_at, record.offset)
-                    shard.positions[topic] = record.offset + 1
+                    shard.mark_erased(erasure.player_id, erasure.erased_at, offset)
+                    shard.positions[kafka.admitted] = offset + 1
                 for place, event in enumerate(parcel.events):
+                    origin = (kafka.admitted, partition, offset)
+                    if parcel.sources:
+                        origin = (kafka.chat, *parcel.sources[place])
+                    receipt = Receipt(*origin, parcel.published_at, parcel.request)
                     erased = event.sent_at <= shard.erased_at(event.player_id)
                     withheld = erased or place in parcel.withheld
-                    message = _Message(event, partition, record.offset, parcel, place, withheld)
-                    messages.append(message)
-                positions[partition] = record.offset + 1
+                    messages.append(_Message(event, receipt, withheld, partition, offset, place))
+                positions[partition] = offset + 1
         await self._judge(messages, positions)
+
+    async def judge_long_lines(self) -> None:
+        """Each partition's in order. They wait in the table, so a new owner finds them."""
+        while True:
+            self._deferred.clear()
+            waiting = [shard for shard in self._role.state.shards.values() if shard.waiting]
+            self._role.meters.long_lines.set(sum(len(shard.waiting) for shard in waiting))
+            for shard in waiting:
+                await self._judge_long(shard)
+                shard.put(shard.waiting.popleft(), None)
+            if not waiting:
+                await self._deferred.wait()
+
+    async def _judge_long(self, shard: ContextShard) -> None:
+        moderator = self.moderator
+        try:
+            async with self.slow_lane.turn():
+                row = shard.long_line(shard.waiting[0])
+                utterance = Utterance(row.event, row.context)
+                verdicts = await _verdicts(moderator, [utterance], [row.withheld], now_ms())
+        except LinesFailedError as failure:
+            await self.publisher.reject(row.event, row.receipt, failure.reasons[0])
+        else:
+            await self.publisher.publish(verdicts, [row.receipt], moderator.policy)
 
     async def _judge(self, messages: list[_Message], positions: dict[int, int]) -> None:
         if not messages:
             return
-        now, outbox, shards = now_ms(), Outbox(), self._role.state.shards
+        now, shards, moderator = now_ms(), self._role.state.shards, self.moderator
         while True:
             utterances, extensions = self._with_contexts(messages)
+            long = {at for at, each in enumerate(utterances) if _is_long(each)}
+            quick = [at for at in range(len(messages)) if at not in long]
+            withheld = [messages[at].withheld for at in quick]
             try:
-                verdicts = await judge_in_slices(self._moderator, utterances, now)
+                verdicts = await _verdicts(
+                    moderator, [utterances[at] for at in quick], withheld, now
+                )
                 break
             except LinesFailedError as failure:
                 # From the start, so that failed lines stay out of their neighbours' contexts.
-                for index, reason in failure.reasons.items():
-                    self._reject(messages[index], reason, outbox)
-                messages = [m for index, m in enumerate(messages) if index not in failure.reasons]
-        await self._publish(messages, verdicts, outbox)
-        self._report(messages, verdicts)
+                failed = {quick[index]: reason for index, reason in failure.reasons.items()}
+                for at, reason in failed.items():
+                    await self.publisher.reject(messages[at].event, messages[at].receipt, reason)
+                messages = [message for at, message in enumerate(messages) if at not in failed]
+        receipts = [messages[at].receipt for at in quick]
+        await self.publisher.publish(verdicts, receipts, moderator.policy)
         # With no await between them, a transaction holds both the rows and their positions.
+        for at in sorted(long):
+            event, receipt, _, partition, offset, place = messages[at]
+            row = LongRow(None, event, list(utterances[at].context), receipt)
+            shards[partition].defer(row, offset, place)
+            self._deferred.set()
         for partition, extension in extensions.items():
             for key, lines in extension.tails.items():
                 shards[partition].keep_tail(key, lines, extension.offset, now)
@@ -112,7 +151,7 @@ class JudgeAgent:
     ) -> tuple[list[Utterance], dict[int, _Extension]]:
         shards, utterances = self._role.state.shards, []
         extensions: dict[int, _Extension] = defaultdict(_Extension)
-        for event, partition, offset, _, _, withheld in messages:
+        for event, _, withheld, partition, offset, _ in messages:
             if withheld:
                 utterances.append(Utterance(replace(event, text=""), ()))
                 continue
@@ -121,7 +160,7 @@ class JudgeAgent:
             lines = extension.tails.get(key) or shard.lines(key)
             message = fingerprint(event.game, event.match_id, event.player_id, event.message_id)
             repeat = message in extension.fingerprints or message in shard.seen
-            seen_by = self._moderator.policy.seen_by(event)
+            seen_by = self.moderator.policy.seen_by(event)
             own = partial(extension.own_lines, shard, key)
             utterances.append(
                 place_in_context(event, lines, repeat=repeat, seen_by=seen_by, pushed_out=own)
@@ -131,49 +170,17 @@ class JudgeAgent:
                 extension.fingerprints.add(message)
         return utterances, extensions
 
-    async def _publish(
-        self, messages: list[_Message], verdicts: list[Verdict], outbox: Outbox
-    ) -> None:
-        role, topic = self._role, self._role.kafka.verdicts
-        for message, verdict in zip(messages, verdicts, strict=True):
-            if message.withheld:
-                _mark_erased(verdict)
-            player_id = verdict.player_id
-            outbox[topic, role.player_partition(player_id)].append(
-                (player_id.encode(), encode(verdict))
-            )
-        await role.producer.deliver(outbox)
 
-    def _reject(self, message: _Message, reason: str, outbox: Outbox) -> None:
-        event, kafka = message.event, self._role.kafka
-        origin = (kafka.admitted, message.partition, message.offset)
-        if message.parcel.sources:
-            origin = (kafka.chat, *message.parcel.sources[message.place])
-        self._role.reject(outbox, Source(*origin, event.match_id.encode(), encode(event)), reason)
-        if request := self._request(message):
-            request.set_exception(JudgingError("The model failed on this message."))
-
-    def _request(self, message: _Message) -> asyncio.Future[Verdict] | None:
-        request = self.requests.get(message.parcel.request or "")
-        return None if request is None or request.done() else request
-
-    def _report(self, messages: list[_Message], verdicts: list[Verdict]) -> None:
-        meters, now, parcel = self._role.meters, now_ms(), None
-        for message, verdict in zip(messages, verdicts, strict=True):
-            if message.parcel is not parcel:
-                parcel = message.parcel
-                meters.latency.observe(max(0, now - parcel.published_at) / 1000)
-                if request := self._request(message):
-                    request.set_result(verdict)
-        meters.batch_size.observe(len(verdicts))
-        for action, count in Counter(verdict.action for verdict in verdicts).items():
-            meters.verdicts.labels(action).inc(count)
-        for game, count in Counter(verdict.game for verdict in verdicts).items():
-            if game is not None and game not in self._moderator.policy.games:
-                meters.count_unnamed(game, count)
+def _is_long(utterance: Utterance) -> bool:
+    return len(utterance.event.text) > _LONG_TEXT and not is_too_fast(utterance)
 
 
-def _mark_erased(verdict: Verdict) -> None:
-    """The text was never judged, so it is not allowed either."""
-    verdict.erased, verdict.action, verdict.reasons = True, "block", ["erased"]
-    verdict.assessed, verdict.categories, verdict.toxicity = False, {}, 0.0
+async def _verdicts(
+    moderator: Moderator, utterances: list[Utterance], withheld: list[bool], now: int
+) -> list[Verdict]:
+    verdicts = await judge_in_slices(moderator, utterances, now)
+    for at, is_withheld in enumerate(withheld):
+        if is_withheld:
+            verdicts[at] = moderator.refused(utterances[at], "erased", now)
+            verdicts[at].erased = True
+    return verdicts

@@ -5,7 +5,8 @@ interpreter. So the model runs on the loop, in slices that leave room for heartb
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from time import monotonic, monotonic_ns
 
 from stream_app.contract.errors import UserError
@@ -50,6 +51,24 @@ async def judge_in_slices(
             verdicts += await _judge_apart(moderator, part, start, now)
         lines = int(len(part) * _SLICE_SECONDS / max(monotonic() - began, 1e-3)) + 1
     return verdicts
+
+
+class SlowLane:
+    """Costly work takes turns here, in half of the loop's time, so ordinary lines pass it."""
+
+    def __init__(self) -> None:
+        self._turn = asyncio.Lock()
+        self._rested_at = 0.0
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        async with self._turn:
+            await asyncio.sleep(self._rested_at - monotonic())
+            began = monotonic()
+            try:
+                yield
+            finally:
+                self._rested_at = 2 * monotonic() - began
 
 
 def _within_text(utterances: Sequence[Utterance]) -> Sequence[Utterance]:

@@ -45,7 +45,6 @@ class JudgingRole(Role[ContextShard]):
             OldContexts(kafka),
         )
         self.moderate_timeout = deployment.worker.moderate_timeout
-        self._moderator = moderator
         self._judge = JudgeAgent(self, moderator)
         self.app.batch_agent(kafka.chat, AdmitAgent(self))
         self.app.batch_agent(kafka.admitted, self._judge)
@@ -54,7 +53,7 @@ class JudgingRole(Role[ContextShard]):
         return match_partition(event, self.partitions)
 
     async def moderate(self, event: Event) -> Verdict:
-        requests, timeout, now = self._judge.requests, self.moderate_timeout, now_ms()
+        requests, timeout, now = self._judge.publisher.requests, self.moderate_timeout, now_ms()
         to = (self.kafka.admitted, self.match_partition(event))
         withheld = [0] if event.sent_at <= self.shard(to[1]).erased_at(event.player_id) else []
         waiting_since = self.consumer.partitions.waiting_since(*to) or now
@@ -74,15 +73,21 @@ class JudgingRole(Role[ContextShard]):
 
     async def try_conversation(self, events: Sequence[Event]) -> list[Verdict]:
         lines: list[Line] = []
-        seen_by = self._moderator.policy.seen_by
-        utterances = [place_in_context(event, lines, seen_by=seen_by(event)) for event in events]
+        moderator, verdicts = self._judge.moderator, []
         try:
-            return await judge_in_slices(self._moderator, utterances, now_ms())
+            for event in events:
+                async with self._judge.slow_lane.turn():
+                    said = place_in_context(event, lines, seen_by=moderator.policy.seen_by(event))
+                    verdicts += await judge_in_slices(moderator, [said], now_ms())
         except LinesFailedError:
             raise JudgingError("The model failed on a line of this conversation.") from None
+        return verdicts
 
     def judge_name(self, name: str, game: str | None) -> NameVerdict:
-        return judge_names(self._moderator, [name], game)[0]
+        return judge_names(self._judge.moderator, [name], game)[0]
+
+    async def work_off(self) -> None:
+        await self._judge.judge_long_lines()
 
     async def purged(self, partition: int, purges: list[PurgeRow]) -> None:
         """Pass the erasures on to the ledger. The verdict topic gets each from one partition."""

@@ -1,6 +1,9 @@
 """Records that get no verdict."""
 
+import re
 from base64 import b64encode
+from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -14,6 +17,10 @@ from stream_app.kafka.topics import MAX_RECORD_BYTES
 _MAX_REASON = 1000
 # What is left of a record after the reason, the ids and Kafka's own framing.
 _ROOM = MAX_RECORD_BYTES - 20_000
+_SENDER = re.compile(
+    rb"""player_?id\W{1,3}\s*+("(?:[^"\\]|\\.){1,2000}+"|[^\s"',;&}]{1,256})""", re.I
+)
+_MOST_SENDERS = 64
 
 
 class Source(NamedTuple):
@@ -43,6 +50,18 @@ def readable_ids(value: bytes | None) -> dict[str, Any]:
         for name, found in ids.items()
         if type(found) in (str, int) and 0 < len(str(found)) <= MAX_ID
     }
+
+
+def possible_senders(source: Source) -> set[str]:
+    """Whoever a record may be from, also when it is cut short, wrongly encoded or a list."""
+    senders = {readable_ids(source.value).get("player_id", "")}
+    # Without its zeros, UTF-16 is mostly readable too.
+    found = _SENDER.findall((source.value or b"").replace(b"\0", b""))
+    for written in (source.key or b"", *islice(found, _MOST_SENDERS)):
+        senders.add(written.decode(errors="replace"))
+        with suppress(ValueError, RecursionError):
+            senders.add(msgspec.json.decode(written, type=str))
+    return senders - {""}
 
 
 def dead_letter(source: Source, reason: str, *, withhold: bool = False) -> Record:

@@ -26,6 +26,8 @@ Entries = dict[bytes, bytes | None]
 
 # A Bloom filter on this many bytes spares the files a scan for a player who has no rows.
 _FILTERED_PREFIX = 14
+# After this time a file is compacted, so a deletion reaches the bytes that it covers.
+FILE_SECONDS = 7 * 86_400
 
 
 @cache
@@ -56,6 +58,7 @@ class Disk:
     def __init__(self, path: Path, *, dense: bool = False) -> None:
         """`dense` trades the speed of a read for fewer bytes."""
         self._db: Any = Rdict(str(path), _options(dense))
+        self._db.set_options({"ttl": str(FILE_SECONDS)})
         self._unlogged = WriteOptions()
         self._unlogged.disable_wal = True  # type: ignore[method-assign, assignment]
         self._filtered, self._unfiltered = ReadOptions(), ReadOptions()
@@ -64,6 +67,10 @@ class Disk:
 
     def close(self) -> None:
         self._db.close()
+
+    def flush(self) -> None:
+        """In the background. RocksDB then looks for old files."""
+        self._db.flush(False)
 
     def get(self, key: bytes) -> bytes | None:
         value: bytes | None = self._db.get(key)

@@ -5,9 +5,10 @@ from time import monotonic
 from typing import Any
 
 import msgspec
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberMetadata
-from aiokafka.errors import KafkaError
+from aiokafka.errors import CommitFailedError, KafkaError
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.roles import RoleName
@@ -63,3 +64,36 @@ async def check_coordinators(
                         "docs/kafka.md lists the rights and broker settings that a worker needs."
                     ) from None
             await asyncio.sleep(0.1)
+
+
+async def skip_old_chat(
+    admin: AIOKafkaAdminClient, kafka: KafkaSettings, sizes: dict[str, int], *, migrating: bool
+) -> None:
+    """Commit the chat topic's end, once. A partition added later is still read from its start."""
+    chat, changelog = (
+        [TopicPartition(topic, partition) for partition in range(sizes[topic])]
+        for topic in (kafka.chat, kafka.changelog("judging"))
+    )
+    group = kafka.group("judging")
+    consumer = AIOKafkaConsumer(
+        **kafka.connection(),
+        group_id=group,
+        enable_auto_commit=False,
+        isolation_level="read_committed",
+    )
+
+    async def has_begun() -> bool:
+        if offsets := await admin.list_consumer_group_offsets(group):
+            return any(tp.topic == kafka.chat for tp in offsets)
+        # Kafka has expired the group's offsets, if a table has been written.
+        return migrating or any((await consumer.end_offsets(changelog)).values())
+
+    async with consumer:
+        consumer.assign(chat)
+        if await has_begun():
+            return
+        try:
+            await consumer.commit(await consumer.end_offsets(chat))
+        except CommitFailedError:
+            if not await has_begun():
+                raise UserError("Stop the other workers before --read-from now.") from None

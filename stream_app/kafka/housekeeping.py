@@ -1,4 +1,4 @@
-"""A role's work that no record triggers: expiry, and purging erased players' lines."""
+"""A role's work that no record triggers: expiry, and being rid of erased players."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -6,20 +6,21 @@ from itertools import chain
 from time import monotonic
 from typing import Any
 
-from stream_app.clock import now_ms
+from stream_app.kafka.broker_clock import BrokerClock
 from stream_app.kafka.rows import PurgeRow
 from stream_app.kafka.shard import Shard, Steps
 from stream_app.kafka.state import State
 
 _SWEEP_SECONDS = 10
 _PURGE_SECONDS = 0.1
+STIR_SECONDS = 3600
 
 
-async def expire(state: State[Any], caught_up_to: Callable[[], int]) -> None:
+async def expire(state: State[Any], clock: BrokerClock, caught_up_to: Callable[[], int]) -> None:
     """Nothing expires that the unread input may still need, and no stamp can hasten expiry."""
     while True:
         await asyncio.sleep(_SWEEP_SECONDS)
-        now = min(now_ms(), caught_up_to())
+        now = min(await clock.check(), caught_up_to())
         for partition, shard in list(state.copies.items()):
             await take_steps(state, shard.expiry_steps(now, owned=partition in state.shards))
         state.drop_unassigned()
@@ -41,6 +42,16 @@ async def purge(
                     for each in purges.values():
                         shard.end_purge(each)
                     await take_steps(state, iter([True]))
+
+
+async def stir(state: State[Any]) -> None:
+    """Kafka and RocksDB clean up only after a write, so idle ones would keep deleted bytes."""
+    while True:
+        await asyncio.sleep(STIR_SECONDS)
+        for copy in state.copies.values():
+            copy.disk.flush()
+        for shard in state.shards.values():
+            shard.touch()
 
 
 async def take_steps(state: State[Any], steps: Steps) -> bool:

@@ -36,6 +36,15 @@ class Metrics:
         self.dead_letters = Counter(
             "matchwarden_dead_letters", "Records that got no verdict.", registry=registry
         )
+        self.skipped = Counter(
+            "matchwarden_skipped_records",
+            "Records that Kafka deleted before they were read.",
+            ["topic"],
+            registry=registry,
+        )
+        self.long_lines = Gauge(
+            "matchwarden_long_lines", "Long lines that wait for their turn.", registry=registry
+        )
         self.batch_size = Histogram(
             "matchwarden_batch_size",
             "Messages judged together.",

@@ -7,9 +7,11 @@ migration starts again. The old changelog is deleted only when every partition s
 
 import asyncio
 import logging
+import re
 import shutil
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import aclosing, closing
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import msgspec
@@ -17,6 +19,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPa
 from aiokafka.errors import NoError, UnknownTopicOrPartitionError, for_code
 
 from stream_app.contract.errors import UserError
+from stream_app.contract.roles import ROLES
 from stream_app.kafka.disk import Disk
 from stream_app.kafka.rows import ERASED, FORMAT_VERSION, HEAD, ErasedRow
 from stream_app.kafka.settings import Deployment, KafkaSettings
@@ -44,6 +47,14 @@ class OldTable(Protocol[S_contra]):
     def prove(self, old: Disk, shard: S_contra) -> Iterator[bool]:
         """Whether each part of the old rows is in the written ones."""
         ...
+
+
+def drop_old_copies(data_dir: Path, kafka: KafkaSettings) -> None:
+    """They are named after a cluster's id, and hold chat. The migration reads Kafka alone."""
+    for folder in data_dir.iterdir():
+        is_current = any((folder / role).exists() for role in ROLES)
+        if re.fullmatch(rf"{re.escape(kafka.prefix)}-[\w-]{{22}}", folder.name) and not is_current:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def old_rows(old: Disk, prefix: bytes) -> Iterator[list[tuple[list[bytes], Any]]]:

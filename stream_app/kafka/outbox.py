@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaTimeoutError
 
 from stream_app.clock import now_ms
 
@@ -48,7 +49,11 @@ class Outbox(defaultdict[Destination, list[Record]]):
                 for key, value in records:
                     if not batch.append(key=key, value=value, timestamp=timestamp):
                         break
-                stored = await producer.send_batch(batch, to[0], partition=to[1])
+                try:
+                    stored = await producer.send_batch(batch, to[0], partition=to[1])
+                except KafkaTimeoutError:
+                    # Earlier batches still wait for a leader, and this one was never queued.
+                    continue
                 sent.append((to, stored, records[: batch.record_count()]))
                 records = records[batch.record_count() :]
         await asyncio.gather(*(stored for _, stored, _ in sent))

@@ -8,13 +8,15 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Generic, cast
 
+from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 from prometheus_client import generate_latest
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.roles import RoleName, UnavailableError
 from stream_app.kafka import housekeeping
-from stream_app.kafka.dead_letters import Source, dead_letter, readable_ids
+from stream_app.kafka.broker_clock import BrokerClock
+from stream_app.kafka.dead_letters import Source, dead_letter, possible_senders
 from stream_app.kafka.faust.app import App
 from stream_app.kafka.faust.assignor import Assignor
 from stream_app.kafka.faust.consumer import Consumer
@@ -61,10 +63,13 @@ class Role(Generic[S]):
         self.partitions = deployment.topics.partitions
         folder = deployment.worker.data_dir / self.kafka.prefix / name
         self.state = State(self.kafka, name, folder, opening)
-        self.app = App(deployment, name, self.state, inboxes, self._own)
+        self.app = App(deployment, name, self.state, inboxes, self._own, self._skipped)
         self.consumer = cast(Consumer, self.app.consumer)
         self.producer = cast(Producer, self.app.producer)
+        self.clock = BrokerClock(self.producer, self.kafka.erasures)
         self.meters = Metrics()
+        for topic in inboxes:
+            self.meters.skipped.labels(topic)
         self._assignor = cast(Assignor, self.app.assignor)
         self._old_table = old_table
 
@@ -90,14 +95,25 @@ class Role(Generic[S]):
     async def _own(self) -> None:
         """Runs from the end of a recovery until the next rebalance."""
         state, consumer = self.state, self.consumer
+        await self.clock.check()
         if not await migrate(self.deployment, state, self._old_table, consumer.note_progress):
             return
-        consumer.start_streams()
+        await consumer.start_streams()
         log.info("The %s role is ready, with partitions %s", self.name, sorted(state.shards))
         await asyncio.gather(
-            housekeeping.expire(state, consumer.partitions.caught_up_to),
+            housekeeping.expire(state, self.clock, consumer.partitions.caught_up_to),
             housekeeping.purge(state, self.purged),
+            housekeeping.stir(state),
+            self.work_off(),
         )
+
+    async def work_off(self) -> None:
+        """Do the work that waits in the owned partitions' rows, until the next rebalance."""
+
+    def _skipped(self, tp: TopicPartition, lost: int, found: int) -> None:
+        self.meters.skipped.labels(tp.topic).inc(max(0, found - lost))
+        cause = "deleted records before they were read" if found > lost else "lost records"
+        log.error("Kafka has %s: %s[%d] goes on from %d, not %d.", cause, *tp, found, lost)
 
     async def purged(self, partition: int, purges: list[PurgeRow]) -> None:
         """Called once a partition holds no line of these players."""
@@ -127,8 +143,7 @@ class Role(Generic[S]):
         return 0
 
     def reject(self, outbox: Outbox, source: Source, reason: str) -> None:
-        player_id = readable_ids(source.value).get("player_id")
-        withhold = player_id is not None and bool(self.erased_at(player_id))
+        withhold = any(map(self.erased_at, possible_senders(source)))
         partition = source.partition % self.deployment.topics.dead_letter_partitions
         outbox[self.kafka.dead_letters, partition].append(
             dead_letter(source, reason, withhold=withhold)

@@ -164,7 +164,6 @@ class WorkerSettings:
 class Topics:
     """What a worker found on Kafka when it started."""
 
-    cluster_id: str
     partitions: int
     dead_letter_partitions: int
     # The changelogs of format version 1 that still existed.

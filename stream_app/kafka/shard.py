@@ -62,6 +62,7 @@ class Shard:
         self.migrating = False
         self.purges: dict[str, PurgeRow] = {}
         self.has_erasures = False
+        self._touched = False
 
     @property
     def offset(self) -> int:
@@ -150,6 +151,14 @@ class Shard:
     def put(self, key: bytes, row: Row | None) -> None:
         self._pending[key] = row
 
+    def touch(self) -> None:
+        """Have the head written again, though nothing has changed."""
+        self._touched = True
+
+    def done_below(self, offset: int) -> int:
+        """Of the input below `offset`, how much needs no more work."""
+        return offset
+
     @property
     def unwritten(self) -> int:
         return len(self._pending) + len(self._writing)
@@ -157,9 +166,9 @@ class Shard:
     def begin_write(self) -> Entries:
         """The records of the next transaction, if there is anything to write."""
         written = (self.head.positions, self.head.migrating) if self.head else ({}, False)
-        if not self._pending and (self.positions, self.migrating) == written:
+        if not (self._pending or self._touched) and (self.positions, self.migrating) == written:
             return {}
-        self._writing, self._pending = self._pending, {}
+        self._writing, self._pending, self._touched = self._pending, {}, False
         entries: Entries = {key: encode(row) if row else None for key, row in self._writing.items()}
         stored = self.disk.get_all(list(entries))
         rows = self._copy.rows + stored.count(None) - list(entries.values()).count(None)

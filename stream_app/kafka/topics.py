@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator, Collection, Iterable, Mapping
 from contextlib import asynccontextmanager
 from functools import lru_cache
 
-from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.partitioner import murmur2
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.roles import ROLES, RoleName
-from stream_app.kafka.groups import check_coordinators, wait_for_old_workers
+from stream_app.kafka.groups import check_coordinators, skip_old_chat, wait_for_old_workers
 from stream_app.kafka.settings import DEFAULT_PARTITIONS, KafkaSettings, Topics, WorkerSettings
 
 log = logging.getLogger(__name__)
@@ -22,12 +22,17 @@ MAX_RECORD_BYTES = 1_000_000
 _DAY_MS = 86_400_000
 _LONGEST_RETENTION_MS = 30 * _DAY_MS
 _CONNECT_SECONDS = 20
+_REPLICAS = 3
+_TIMESTAMPS = "message.timestamp.type"
+# An error's code, and any words on it.
+_Outcome = tuple[int, list[str]]
 _POLICY = "cleanup.policy"
 _REFUSED_SETTING = (errors.InvalidConfigurationError.errno, errors.PolicyViolationError.errno)
 
 # Kafka deletes and compacts only closed segments, so each closes within a day.
 _COMMON = {"segment.ms": _DAY_MS, "max.message.bytes": 1_048_588}
 _EXPIRING = {**_COMMON, "cleanup.policy": "delete", "retention.ms": 14 * _DAY_MS}
+_STAMPED = {**_EXPIRING, _TIMESTAMPS: "LogAppendTime"}
 _COMPACTED = {
     **_COMMON,
     "cleanup.policy": "compact",
@@ -107,9 +112,8 @@ async def prepare_topics(
         if kafka.chat_topic and kafka.chat in created:
             log.warning("The chat topic %s did not exist, and was created empty.", kafka.chat)
         if settings.read_from == "now" and "judging" in roles:
-            await _skip_old_chat(kafka, sizes[kafka.chat])
-        cluster_id = (await admin.describe_cluster())["cluster_id"]
-    return Topics(cluster_id, sizes[kafka.verdicts], sizes[kafka.dead_letters], old)
+            await skip_old_chat(admin, kafka, sizes, migrating=bool(old))
+    return Topics(sizes[kafka.verdicts], sizes[kafka.dead_letters], old)
 
 
 async def create_topics(
@@ -123,26 +127,48 @@ async def create_topics(
     absent = set(topics) - set(await admin.list_topics())
     if not absent:
         return frozenset()
-    replication = replication or min(3, len((await admin.describe_cluster())["brokers"]))
-    # With three copies a write survives the loss of a broker, and goes on without it.
-    durability = {"min.insync.replicas": 2 if replication >= 3 else 1}
-    compacted = {
+    # Kafka lists only the brokers that are up, but it places replicas on the others too.
+    known = await _known_brokers(admin)
+    choices = (
+        [replication] if replication else list(range(_REPLICAS, min(known, _REPLICAS) - 1, -1))
+    )
+    configs = {
         kafka.changelog("judging"): _COMPACTED_EARLY,
         kafka.changelog("ledger"): _COMPACTED,
+        kafka.erasures: _STAMPED,
     }
     created = set()
     for topic in sorted(absent):
-        config = {**compacted.get(topic, _EXPIRING), **durability}
-        if await _create(admin, NewTopic(topic, partitions, replication), config):
+        while True:
+            # With three copies a write survives the loss of a broker, and goes on without it.
+            durability = {"min.insync.replicas": 2 if choices[0] >= _REPLICAS else 1}
+            config = {**configs.get(topic, _EXPIRING), **durability}
+            code, message = await _create(admin, NewTopic(topic, partitions, choices[0]), config)
+            if code != errors.InvalidReplicationFactorError.errno or len(choices) == 1:
+                break
+            del choices[0]
+        if code == errors.NoError.errno:
             created.add(topic)
+        elif code != errors.TopicAlreadyExistsError.errno:
+            cause = " ".join(filter(None, [errors.for_code(code).__name__, *message]))
+            raise UserError(f"Cannot create the topic {topic} ({cause}). See docs/kafka.md.")
     await topic_sizes(admin, topics)
     return frozenset(created)
 
 
-async def _create(admin: AIOKafkaAdminClient, topic: NewTopic, config: dict[str, object]) -> bool:
-    """False if it exists already. Settings that the broker forbids or lacks are left out."""
+async def _known_brokers(admin: AIOKafkaAdminClient) -> int:
+    brokers = {broker["node_id"] for broker in (await admin.describe_cluster())["brokers"]}
+    for topic in await admin.describe_topics():
+        brokers.update(*(partition["replicas"] for partition in topic["partitions"]))
+    return len(brokers)
 
-    async def outcome(names: Iterable[str], *, trial: bool = False) -> tuple[int, list[str]]:
+
+async def _create(
+    admin: AIOKafkaAdminClient, topic: NewTopic, config: dict[str, object]
+) -> _Outcome:
+    """Settings that the broker forbids or lacks are left out."""
+
+    async def outcome(names: Iterable[str], *, trial: bool = False) -> _Outcome:
         topic.topic_configs = {name: str(config[name]) for name in names}
         [(_, code, *message)] = (await admin.create_topics([topic], None, trial)).topic_errors
         return code, message
@@ -156,10 +182,7 @@ async def _create(admin: AIOKafkaAdminClient, topic: NewTopic, config: dict[str,
         ]
         log.warning("Kafka does not let %s have %s.", topic.name, ", ".join(refused) or _POLICY)
         code, message = await outcome(config.keys() - refused)
-    if code not in (errors.NoError.errno, errors.TopicAlreadyExistsError.errno):
-        cause = " ".join(filter(None, [errors.for_code(code).__name__, *message]))
-        raise UserError(f"Cannot create the topic {topic.name} ({cause}). See docs/kafka.md.")
-    return bool(code == errors.NoError.errno)
+    return code, message
 
 
 async def topic_sizes(admin: AIOKafkaAdminClient, awaited: Iterable[str] = ()) -> dict[str, int]:
@@ -193,6 +216,8 @@ async def _check_configs(
                 continue
             config = {name: value for name, value, *_ in entries if value is not None}
             check_config(topic, config, compacted=topic in kafka.changelogs)
+            if topic == kafka.erasures and config.get(_TIMESTAMPS) != _STAMPED[_TIMESTAMPS]:
+                log.warning("Workers' clocks go unchecked until %s has LogAppendTime.", topic)
 
 
 def check_config(topic: str, config: Mapping[str, str], *, compacted: bool) -> None:
@@ -212,27 +237,3 @@ def check_config(topic: str, config: Mapping[str, str], *, compacted: bool) -> N
         <= _LONGEST_RETENTION_MS - int(config.get("segment.ms", 0))
     ):
         log.warning("%s can keep erased chat for over 30 days: lower %s.", topic, kept)
-
-
-async def _skip_old_chat(kafka: KafkaSettings, partitions: int) -> None:
-    """Commit the chat topic's end, once. A partition added later is still read from its start."""
-    chat = [TopicPartition(kafka.chat, partition) for partition in range(partitions)]
-    consumer = AIOKafkaConsumer(
-        **kafka.connection(),
-        group_id=kafka.group("judging"),
-        enable_auto_commit=False,
-        isolation_level="read_committed",
-    )
-    async with consumer:
-        consumer.assign(chat)
-
-        async def has_begun() -> bool:
-            return any([await consumer.committed(partition) is not None for partition in chat])
-
-        if await has_begun():
-            return
-        try:
-            await consumer.commit(await consumer.end_offsets(chat))
-        except errors.CommitFailedError:
-            if not await has_begun():
-                raise UserError("Stop the other workers before --read-from now.") from None

@@ -7,6 +7,7 @@ from aiokafka import ConsumerRecord
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.verdicts import SCHEMA_VERSION, Erasure, VerdictRecord
+from stream_app.kafka.broker_clock import TIME_QUESTION
 from stream_app.kafka.dead_letters import Source
 from stream_app.kafka.faust.inbox import Batch
 from stream_app.kafka.outbox import Outbox
@@ -36,6 +37,8 @@ class CountAgent:
             for partition, records in batch.items():
                 shard, outbox, read = role.state.shards[partition], Outbox(), []
                 for record in records:
+                    if record.key == TIME_QUESTION and record.topic == role.kafka.erasures:
+                        continue
                     try:
                         read.append((self._read(record), record.offset))
                     except (ValueError, RecursionError) as error:

@@ -26,7 +26,7 @@ PushedOut = Callable[[str], list[Line]]
 
 def line_of(event: Event, context: Sequence[Line] = (), seen_by: SeenBy | None = None) -> Line:
     """Without its personal data, whatever the policy does with that."""
-    text, channel = event.text, event.channel
+    text, channel, cut = event.text, event.channel, max(0, len(event.text) - LINE_TEXT)
     if len(text) > 2 * LINE_TEXT:
         event = replace(event, text=(text := text[-2 * LINE_TEXT :]))
     if private := private_parts(event, context):
@@ -42,6 +42,7 @@ def line_of(event: Event, context: Sequence[Line] = (), seen_by: SeenBy | None =
         channel,
         text[-LINE_TEXT:],
         audience,
+        cut,
     )
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import compress, groupby
 from math import isfinite
+from operator import not_
 
 from stream_app.contract.scores import Score, Scorer, WordScorer
 from stream_app.contract.utterances import Utterance
-from stream_app.contract.verdicts import SCHEMA_VERSION, Tag, Verdict
+from stream_app.contract.verdicts import SCHEMA_VERSION, Tag, Verdict, revision_of
+from stream_app.moderation.rate import RATE_LIMIT, is_too_fast
 from stream_app.moderation.safety import signs_of
 from stream_app.policy.decision import Finding, decide
 from stream_app.policy.masks import needs_opinion
@@ -42,6 +44,23 @@ class Moderator:
 
     def judge(self, utterances: Sequence[Utterance], judged_at: int) -> list[Verdict]:
         """One verdict each, in order. A verdict never depends on what it is batched with."""
+        too_fast = list(map(is_too_fast, utterances))
+        if not any(too_fast):
+            return self._judge(utterances, judged_at)
+        judged = iter(self._judge(list(compress(utterances, map(not_, too_fast))), judged_at))
+        return [
+            self.refused(utterance, RATE_LIMIT, judged_at) if refused else next(judged)
+            for utterance, refused in zip(utterances, too_fast, strict=True)
+        ]
+
+    def refused(self, utterance: Utterance, reason: str, judged_at: int) -> Verdict:
+        """Of a line that is never read, and so is not allowed either."""
+        verdict = self._allowed(utterance, Score(0.0, {}), judged_at)
+        verdict.action, verdict.masked_text = "block", ""
+        verdict.assessed, verdict.reasons = False, [reason]
+        return verdict
+
+    def _judge(self, utterances: Sequence[Utterance], judged_at: int) -> list[Verdict]:
         verdicts, findings = [], []
         innocent = [_covered(innocent_spans(utterance.event.text)) for utterance in utterances]
         read = [
@@ -123,6 +142,7 @@ class Moderator:
             context_dependent=False,
             assessed=True,
             language=score.language,
+            revision=revision_of(event.text),
             judged_at=judged_at,
             model=self.model,
             policy=self.policy.version,

@@ -12,6 +12,7 @@ from stream_app.text.normalising import Word
 from stream_app.text.terms import Span
 
 _OF_PRIVATE_PARTS = ("personal_data", "doxxing")
+_SHOWN = len(EvidenceLine.__struct_fields__)
 
 
 @dataclass(slots=True)
@@ -81,4 +82,4 @@ def _evidence(finding: Finding) -> Evidence:
     # To decide whether someone was exposed, a moderator must see what was said of them.
     if finding.signs.private and all(rule.category != "doxxing" for rule in finding.set_off):
         text = starred(text, finding.signs.private)
-    return Evidence(text, event.team, [EvidenceLine(*line[:-1]) for line in context])
+    return Evidence(text, event.team, [EvidenceLine(*line[:_SHOWN]) for line in context])

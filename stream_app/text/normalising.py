@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -34,6 +35,12 @@ def words(text: str) -> list[Word]:
     """The words of `normalise(text)`, in order, each with its place in `text`."""
     if _is_ordinary(lower := text.lower()):
         return [Word(word[0], *word.span()) for word in _ORDINARY_WORD.finditer(lower)]
+    return list(_placed_words(text))
+
+
+# A line's words are asked for by several rules in a row.
+@lru_cache(maxsize=4)
+def _placed_words(text: str) -> list[Word]:
     spans = [(index, index + 1) for index in range(len(text))]
     return [
         Word(word[0], spans[word.start()][0], spans[word.end() - 1][1])

@@ -140,7 +140,7 @@ class Call(Generic[R]):
 
     @asynccontextmanager
     async def until_rebalance(self: "Call[Role]") -> AsyncIterator[None]:
-        """Give up when partitions move or the caller leaves.
+        """Give up when partitions move.
 
         No timeout suits a scan of any size, but a frozen owner soon loses its partitions.
         """
@@ -148,7 +148,7 @@ class Call(Generic[R]):
 
         async def watch(deadline: asyncio.Timeout) -> None:
             try:
-                while self.request.transport and list(self.role.owners()) == owners:
+                while list(self.role.owners()) == owners:
                     await asyncio.sleep(_WATCH_S)
             except UnavailableError:
                 pass

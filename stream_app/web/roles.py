@@ -53,10 +53,8 @@ async def relay(
         )
     )
     try:
-        # A scan has no time limit. It ends when its caller leaves, or its process is frozen.
+        # A scan has no time limit. It is given up only when its process is frozen.
         while not (await asyncio.wait([asking], timeout=_PROBE_S))[0]:
-            if not request.transport:
-                raise UnavailableError("The caller has left.")
             async with request.app[SESSION].head(f"{to}/readyz/{role}", timeout=PATIENCE):
                 pass
         answer = asking.result()

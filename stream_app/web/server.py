@@ -33,7 +33,9 @@ async def serving(
 ) -> AsyncIterator[None]:
     """Listen until the block ends. There is no access log, since paths hold players' ids."""
     app, loop = create_app(roles, settings), asyncio.get_running_loop()
-    runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=2)
+    runner = web.AppRunner(
+        app, access_log=None, logger=log, shutdown_timeout=2, handler_cancellation=True
+    )
     await runner.setup()
 
     def accept() -> web.RequestHandler:

@@ -3,7 +3,6 @@
 import asyncio
 import fcntl
 import logging
-import shutil
 import signal
 import socket
 from collections.abc import Iterator, Sequence
@@ -18,6 +17,8 @@ from stream_app.contract.errors import UserError
 from stream_app.contract.roles import RoleName
 from stream_app.garbage import collect_rarely
 from stream_app.judging.role import JudgingRole
+from stream_app.kafka.faust.client import repair_client
+from stream_app.kafka.migration import drop_old_copies
 from stream_app.kafka.role import Role
 from stream_app.kafka.settings import Deployment, KafkaSettings, WorkerSettings
 from stream_app.kafka.topics import prepare_topics
@@ -49,6 +50,7 @@ def run_worker(
     With both roles, this process judges and passes the ledger's requests on to a second one.
     """
     start_logging()
+    repair_client()
     with _claimed(settings.data_dir, roles):
         sibling, beside = _fork_ledger(web) if len(roles) > 1 else (None, {})
         moderator = load_moderator(model) if "judging" in roles else None
@@ -56,9 +58,7 @@ def run_worker(
         async def run() -> None:
             topics = await prepare_topics(kafka, settings, roles)
             deployment = Deployment(kafka, settings, topics, web.url)
-            # Tables of format version 1 are migrated from Kafka, and this copy of them holds chat.
-            old_copy = settings.data_dir / f"{kafka.prefix}-{topics.cluster_id}"
-            shutil.rmtree(old_copy, ignore_errors=True)
+            drop_old_copies(settings.data_dir, kafka)
             role = JudgingRole(deployment, moderator) if moderator else LedgerRole(deployment)
             stopping, peers = _stop_signal(), Peers(kafka)
             async with peers, serving(Roles({role.name: role}, beside, peers.find), web):

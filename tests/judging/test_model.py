@@ -1,9 +1,10 @@
+import asyncio
 from types import SimpleNamespace
 
 import pytest
 
 from stream_app.judging import model
-from stream_app.judging.model import LinesFailedError, judge_in_slices
+from stream_app.judging.model import LinesFailedError, SlowLane, judge_in_slices
 from stream_app.training.experiments.probes import said
 
 
@@ -29,3 +30,22 @@ async def test_a_bad_line_is_named_by_its_place_in_the_whole_batch():
     with pytest.raises(LinesFailedError) as failure:
         await judge_in_slices(SimpleNamespace(judge=judge), [said(str(n)) for n in range(300)], 0)
     assert list(failure.value.reasons) == [200]
+
+
+async def test_the_slow_lane_takes_one_at_a_time_and_drops_work_that_is_cancelled():
+    lane, entered, leave = SlowLane(), [], asyncio.Event()
+
+    async def work(name):
+        async with lane.turn():
+            entered.append(name)
+            await leave.wait()
+
+    tasks = [asyncio.create_task(work(name)) for name in "abc"]
+    while not entered:
+        await asyncio.sleep(0)
+    tasks[1].cancel()
+    await asyncio.wait([tasks[1]])
+    assert entered == ["a"]
+    leave.set()
+    await tasks[2]
+    assert entered == ["a", "c"]

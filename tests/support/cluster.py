@@ -153,8 +153,19 @@ class Worker:
             before = page["next"] and f"&before={page['next']}"
         return cases
 
-    def inject(self, fault):
-        (self.folder / fault).touch()
+    def inject(self, fault, setting=""):
+        (self.folder / "new").write_text(str(setting))
+        (self.folder / "new").replace(self.folder / fault)
+
+    def commit_rounds(self, group):
+        """How often a role has set about committing."""
+        rounds = self.folder / f"{group}.commits"
+        return rounds.stat().st_size if rounds.exists() else 0
+
+    def metric(self, name):
+        """The sum over its labels."""
+        found = re.findall(rf"^{name}(?:{{.*}})? (\S+)$", self.ask("/metrics"), re.MULTILINE)
+        return sum(map(float, found))
 
     def heal(self, fault):
         (self.folder / fault).unlink()
@@ -311,6 +322,11 @@ class Deployment:
         )
         offsets = ck.ConsumerGroupTopicPartitions(name, start)
         self.admin.alter_consumer_group_offsets([offsets])[name].result()
+
+    def expire_offsets(self):
+        """As Kafka does when a group has been empty for a week."""
+        for deleted in self.admin.delete_consumer_groups([self.prefix, self.ledger_group]).values():
+            deleted.result()
 
     def messages(self, topic):
         """Everything that a topic holds now."""

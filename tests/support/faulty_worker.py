@@ -13,17 +13,21 @@ import time
 from pathlib import Path
 
 from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.cluster import ClusterMetadata
 from aiokafka.errors import RequestTimedOutError
+from aiokafka.producer.message_accumulator import MessageBatch
 from aiokafka.protocol.produce import ProduceRequest
 
 from stream_app.cli.main import main
 from stream_app.contract.propensity import HOUR_MS, WEEK_HOURS
 from stream_app.judging import judge as judge_agent
+from stream_app.kafka import housekeeping
 from stream_app.kafka.faust.consumer import Consumer
 from stream_app.kafka.faust.pacer import Pacer
 from stream_app.kafka.outbox import Outbox
 from stream_app.kafka.shard import Shard
 from stream_app.kafka.state import State
+from stream_app.ledger.players import PlayerShard
 from stream_app.moderation.moderator import Moderator
 from tests.support.cluster import POISON
 from tests.support.without_fix import remove_fix
@@ -63,6 +67,52 @@ async def judge_in_slices(original, *arguments):
     while strikes("model-hangs"):
         await asyncio.sleep(0.05)
     return await original(*arguments)
+
+
+@around(judge_agent.JudgeAgent, "_judge_long")
+async def judge_long(original, agent, shard):
+    while strikes("long-lines-hang"):
+        await asyncio.sleep(0.05)
+    await original(agent, shard)
+
+
+@around(PlayerShard, "purge_steps")
+def purge_steps(original, shard, purges):
+    while strikes("ledger-purge-never-ends"):
+        time.sleep(0.2)
+        yield False
+    yield from original(shard, purges)
+
+
+def clock_error_ns():
+    """The fault's file holds the minutes by which the clock is ahead."""
+    return int((folder / "clock").read_text()) * 60 * 10**9 if (folder / "clock").exists() else 0
+
+
+if (folder / "clock").exists():
+    around(time, "time_ns")(lambda original: original() + clock_error_ns())
+    time.time = lambda: time.time_ns() / 10**9
+if (folder / "hours-are-short").exists():
+    housekeeping.STIR_SECONDS = 0.5
+
+
+@around(ClusterMetadata, "leader_for_partition")
+def leader_for_partition(original, cluster, tp):
+    return -1 if "admitted" in tp.topic and strikes("no-leader") else original(cluster, tp)
+
+
+@around(MessageBatch, "expired")
+def expired(original, batch):
+    batch._ctime -= 75 * strikes("no-leader")
+    return original(batch)
+
+
+@around(Consumer, "force_commit")
+async def force_commit(original, consumer, *arguments, **options):
+    """Counts the rounds, so that a test can wait for a commit that should change nothing."""
+    with (folder / f"{consumer.app.conf.id}.commits").open("a") as rounds:
+        rounds.write(".")
+    return await original(consumer, *arguments, **options)
 
 
 @around(Outbox, "deliver")

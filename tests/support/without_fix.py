@@ -89,7 +89,7 @@ def resume_from_table():
     def from_committed(self):
         for owned in self._state.shards.values():
             owned.positions.clear()
-        start_streams(self)
+        return start_streams(self)
 
     consumer.Consumer.start_streams = from_committed
 

@@ -1,5 +1,7 @@
 """After an erasure, the player is in no table and in no new record."""
 
+import pytest
+
 from stream_app.clock import now_ms
 from tests.support.cluster import INSULT, event, eventually
 
@@ -68,3 +70,69 @@ def test_erasure_reaches_every_copy_and_outlasts_replays(deployment):
     deployment.publish([event("returned", INSULT, player_id=GONE)])
     deployment.settle()
     assert worker.propensity(GONE)["messages"] == 1
+
+
+@pytest.mark.parametrize("worker_minutes", [-10, 30])
+def test_an_erasure_goes_by_neither_the_worker_s_clock_nor_the_backend_s(
+    deployment, worker_minutes
+):
+    worker = deployment.worker()
+    worker.inject("clock", worker_minutes)
+    worker.start()
+    old = []
+    for player_id, ahead in ((GONE, 0), (f"{GONE}-fast", 30_000)):
+        ids = {"match_id": f"{ahead}", "sent_at": now_ms() + ahead}
+        old.append(event(1, f"{INSULT}, {SECRET}", player_id=player_id, **ids))
+        deployment.publish([old[-1], event(2, INSULT, **ids)])
+        eventually(lambda: len(deployment.read("verdicts")) >= 2 * len(old), "the verdicts")
+        assert worker.ask(f"/v1/players/{player_id}", method="DELETE")["done"]
+    deployment.publish(old)
+    deployment.settle()
+
+    assert SECRET.encode() not in stored_bytes(deployment)
+    assert list(worker.counts()) == ["p"]
+    for line, ahead in zip(old, (0, 30_000), strict=True):
+        new = {**line, "message_id": "new", "sent_at": now_ms() + ahead}
+        assert worker.ask("/v1/moderate", new)["toxic"]
+    deployment.settle()
+    assert len(worker.counts()) == 3 and worker.counts() == deployment.recount()
+
+
+def test_an_erased_player_s_broken_records_are_not_published_again(shared):
+    shared.workers[0].ask(f"/v1/players/{GONE}", method="DELETE")
+    whole = shared.encode(event(1, SECRET, player_id=GONE))
+    broken = [whole[:-5], b"[" + whole + b"]", whole.decode().encode("utf-16"), whole + b"\xff"]
+    shared.publish([*broken, whole.replace(GONE.encode(), b"another")[:-5]], partition=0)
+    shared.settle()
+
+    originals = [letter["original_base64"] for letter in shared.read("dead-letters")]
+    assert list(map(bool, originals)) == [False] * len(broken) + [True]
+
+
+def test_kafka_compacts_an_erased_player_away_on_an_idle_deployment(deployment):
+    worker = deployment.worker()
+    worker.inject("hours-are-short")
+    worker.start().ask("/v1/moderate", event(1, f"{INSULT}, {SECRET}", player_id=GONE))
+    deployment.settle()
+    worker.ask(f"/v1/players/{GONE}", method="DELETE")
+    eventually(lambda: GONE.encode() not in stored_bytes(deployment), "the purges' own rows to go")
+
+    def kept_by_kafka():
+        topics = (deployment.topic(f"{role}-changelog") for role in ("judging", "ledger"))
+        return [SECRET in str([m.value() for m in deployment.messages(each)]) for each in topics]
+
+    assert all(kept_by_kafka())
+    deployment.compact_eagerly()
+    eventually(lambda: not any(kept_by_kafka()), "compaction")
+
+
+def test_verdicts_go_on_through_an_erasure_of_any_length(deployment):
+    worker = deployment.start_worker()
+    worker.inject("ledger-purge-never-ends")
+    status, progress = worker.request(f"/v1/players/{GONE}", method="DELETE")
+    worker.wait_for("ledger-purge-never-ends")
+
+    assert (status, progress["done"]) == (202, False)
+    events = [event(n, INSULT) for n in range(3)]
+    assert [worker.ask("/v1/moderate", each)["toxic"] for each in events] == [True] * 3
+    deployment.assert_exact(events, worker)

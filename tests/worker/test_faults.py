@@ -12,9 +12,6 @@ from confluent_kafka.admin import NewPartitions
 
 from tests.support.cluster import INSULT, POISON, conversation, event, eventually
 
-# Long enough for a wrong commit to have happened: the workers commit every second.
-COMMITS = 2.5
-
 
 def test_reading_every_topic_again_changes_no_count(deployment):
     worker = deployment.start_worker()
@@ -96,7 +93,11 @@ def test_a_commit_never_passes_an_unfinished_record(deployment):
     deployment.publish(events[:100])
     worker.wait_for("model-hangs")
     deployment.publish(events[100:])
-    time.sleep(COMMITS)
+    # That commit covers the admitted topic too, and the round after it shows that it is over.
+    chat = deployment.chat
+    eventually(lambda: sum(deployment.committed(chat).values()) == 200, "the chat's commit")
+    rounds = worker.commit_rounds(deployment.prefix)
+    eventually(lambda: worker.commit_rounds(deployment.prefix) > rounds + 1, "two more commits")
 
     assert sum(deployment.committed(deployment.topic("admitted")).values()) == 0
     worker.heal("model-hangs")
@@ -131,16 +132,15 @@ def test_a_worker_whose_loop_is_blocked_exits(deployment):
     assert "in deliver" in worker.child.output()
 
 
-def test_a_commit_waits_for_the_deferred_lines(deployment):
+def test_a_line_that_was_judged_and_never_stored_is_context_after_a_kill(deployment):
     worker = deployment.start_worker()
+    deployment.settle()
     worker.inject("lines-are-slow")
     deployment.publish([event(1)])
     eventually(deployment.verdicts, "the verdict, which waits for no line")
-    time.sleep(COMMITS)
-    assert sum(deployment.committed(deployment.topic("admitted")).values()) == 0
-    worker.heal("lines-are-slow")
-    deployment.settle()
+    worker.wait_for("lines-are-slow")
     worker.kill(wipe=True)
+    worker.heal("lines-are-slow")
     deployment.publish([event(2, INSULT)])
 
     worker.start()
@@ -211,12 +211,20 @@ def test_workers_join_and_leave_during_slow_recoveries(deployment):
 
 
 def test_offsets_wait_for_their_table_writes(deployment):
-    worker = deployment.start_worker()
+    worker = deployment.start_worker("--stall-timeout", "16")
+    deployment.settle()
     worker.inject("counts-are-slow")
     events = conversation(100)
     deployment.publish(events)
     worker.wait_for("counts-are-slow")
-    time.sleep(COMMITS)
+    # A worker that waits for its write ends up saying so. One that does not goes on committing.
+    eventually(
+        lambda: (
+            worker.request("/healthz")[0] == 503
+            or sum(deployment.committed(deployment.topic("verdicts")).values())
+        ),
+        "a commit to wait or to pass",
+    )
 
     assert sum(deployment.committed(deployment.topic("verdicts")).values()) == 0
     worker.heal("counts-are-slow")

@@ -29,25 +29,31 @@ NOBODY, SELF, TEAMMATE, OTHER = range(4)
 SAME_AS_NEXT = 4
 
 _LONGEST_WORD = 24
+_MANY_WINDOWS = 8
 
 
 def words_of(text: str) -> Words:
     """A line's normalised words and signs. An endless word is read in overlapping parts."""
     words = split(normalise(text))
     if max(map(len, words), default=0) > _LONGEST_WORD:
-        return tuple(part for word in words for part in _overlapping(word, _LONGEST_WORD))
+        return tuple(
+            part for word in words for part in _overlapping(word, _LONGEST_WORD, _LONGEST_WORD // 2)
+        )
     return tuple(words)
 
 
 def windows(words: Words, size: int) -> list[Words]:
-    """Runs of `size` words. Any phrase of up to half that many stands whole in one of them."""
-    return _overlapping(words, size)
+    """Runs of `size` words. Any phrase of up to half that many stands whole in one of them.
+
+    In a very long line that holds for a quarter as many, which saves a third of the work.
+    """
+    return _overlapping(words, size, size // (2 if len(words) < _MANY_WINDOWS * size else 4))
 
 
-def _overlapping(whole: T, size: int) -> list[T]:
+def _overlapping(whole: T, size: int, overlap: int) -> list[T]:
     if len(whole) <= size:
         return [whole]
-    starts = [*range(0, len(whole) - size, (size + 1) // 2), len(whole) - size]
+    starts = [*range(0, len(whole) - size, size - overlap), len(whole) - size]
     return [whole[start : start + size] for start in starts]
 
 

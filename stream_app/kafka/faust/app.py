@@ -38,11 +38,13 @@ class App(faust.App):
         state: State[Any],
         inboxes: Mapping[str, Inbox],
         prepare: Callable[[], Awaitable[None]],
+        skipped: Callable[[Any, int, int], None],
     ) -> None:
         """`prepare` runs after each recovery, before the agents resume."""
         self.kafka, self.partitions = deployment.kafka, deployment.topics.partitions
         self.url, self.changelog = deployment.url, self.kafka.changelog(role)
         self.state_of_role, self.inboxes, self.prepare = state, inboxes, prepare
+        self.skipped = skipped
         super().__init__(
             self.kafka.group(role),
             # The clients take their addresses from `kafka`. This only chooses the driver.

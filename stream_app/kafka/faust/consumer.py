@@ -6,7 +6,7 @@ Faults of Faust's own driver:
 - It reads aborted transactions.
 - Recovery waits for ever for a changelog's last offset if compaction has removed that record.
 - It skips its last commit of a partition if an earlier one is still under way.
-- It resumes at the committed offsets, which the table may be ahead of.
+- It resumes at the committed offsets, which the table may be ahead of and Kafka may have expired.
 - Its thread costs each fetch two hand-overs of the interpreter lock.
 """
 
@@ -25,11 +25,11 @@ from stream_app.contract.errors import UserError
 from stream_app.kafka.faust.fatal import die
 from stream_app.kafka.faust.inbox import Batch, Inbox
 from stream_app.kafka.faust.lease import HEARTBEAT_SECONDS, SESSION_SECONDS, Lease
-from stream_app.kafka.faust.markers import read_emptied_markers
 from stream_app.kafka.faust.pacer import Pacer
 from stream_app.kafka.faust.partitions import Partitions
 from stream_app.kafka.outbox import Delivery
 from stream_app.kafka.placement import Claim
+from stream_app.kafka.positions import note_positions, resume
 from stream_app.kafka.state import State
 
 _REBALANCE_SECONDS = 30
@@ -93,6 +93,8 @@ class Consumer(base.Consumer):
         # The standbys that have not caught up since the last rebalance.
         self._unchecked: set[int] = set()
         self._generation = 0
+        # Until then, this assignment's positions are not fit to commit.
+        self._resumed = False
         self._rebalancing = True
         # The last batch of each changelog partition, until the table has applied it.
         self.unapplied: dict[int, BatchMessage] = {}
@@ -103,7 +105,6 @@ class Consumer(base.Consumer):
         self._work = asyncio.Event()
 
     async def on_start(self) -> None:
-        read_emptied_markers()
         self._kafka = AIOKafkaConsumer(
             **self.app.kafka.connection(),
             group_id=self.app.conf.id,
@@ -161,7 +162,8 @@ class Consumer(base.Consumer):
         share = self.app.assignor.share
         states = {tp: assignment.state_value(tp) for tp in assigned}
         self.partitions = Partitions(states, self.inboxes)
-        self._committed.clear()
+        self.partitions.report_resets(self.app.skipped)
+        self._committed, self._resumed = {}, False
         for inbox in self.inboxes.values():
             inbox.clear()
         self.stop_flow()
@@ -178,11 +180,10 @@ class Consumer(base.Consumer):
         if not self._rebalancing and self._state.take_over():
             self._owning = self.add_future(self.app.prepare())
 
-    def start_streams(self) -> None:
-        for partition, shard in self._state.shards.items():
-            for topic, offset in shard.positions.items():
-                self._kafka.seek(TopicPartition(topic, partition), offset)
-        self.flowing = True
+    async def start_streams(self) -> None:
+        inputs = [tp for tp in self.partitions if tp.topic in self.inboxes]
+        await resume(self._kafka, inputs, self._state.shards, self.app.kafka, self.app.partitions)
+        self.flowing = self._resumed = True
         self._steer()
         self._check_standbys()
 
@@ -321,12 +322,15 @@ class Consumer(base.Consumer):
         return True
 
     async def force_commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
-        if not self._state.shards:
+        if not (self._state.shards and self._resumed):
             return False
-        assigned = self._kafka.assignment()
+        assigned, app = self._kafka.assignment(), self.app
+        done = note_positions(
+            self.partitions.finished(), self._state.shards, app.kafka, app.partitions
+        )
         offsets = {
             tp: offset
-            for tp, offset in self.partitions.finished().items()
+            for tp, offset in done.items()
             if tp in assigned and offset != self._committed.get(tp)
         }
         # After the offsets are read, so that every row which they cover is in its changelog.

@@ -1,10 +1,11 @@
 """The assigned partitions: which are being fetched, and how far each has come.
 
-Fault: Faust pauses partitions only in its own books, and drops what aiokafka fetches meanwhile.
-Here the pause is aiokafka's own.
+Faults: Faust pauses partitions only in its own books, and drops what aiokafka fetches meanwhile.
+Here the pause is aiokafka's own. Both skip in silence the records that retention has deleted.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from aiokafka import ConsumerRecord, TopicPartition
@@ -26,6 +27,19 @@ class Partitions:
 
     def __iter__(self) -> Iterator[TopicPartition]:
         return iter(self._states)
+
+    def report_resets(self, report: Callable[[TopicPartition, int, int], None]) -> None:
+        """`report` gets an input's position, and where it went on because that was out of range."""
+
+        def awaited(tp: TopicPartition, state: Any, strategy: int) -> None:
+            lost = state._position
+            type(state).await_reset(state, strategy)
+            if lost is not None:
+                state._position_fut.add_done_callback(lambda _: report(tp, lost, state._position))
+
+        for tp, state in self._states.items():
+            if tp.topic in self._inboxes:
+                state.await_reset = partial(awaited, tp, state)
 
     def fetch_only(self, wanted: Callable[[TopicPartition], bool]) -> None:
         for tp, state in self._states.items():

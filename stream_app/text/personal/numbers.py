@@ -77,6 +77,8 @@ _CHECKED = {
 }
 _SHAPES = {name: re.compile(rf"(?a)\b{shape}\b") for name, shape in _CHECKED.items()}
 _FEWEST = 6
+# A check is slow, so a line's further numbers are hidden without one.
+_MOST_CHECKED = 50
 
 
 def private_numbers(text: str) -> Iterator[Span]:
@@ -88,8 +90,9 @@ def private_numbers(text: str) -> Iterator[Span]:
         for found in shape.finditer(text):
             if import_module(f"stdnum.{name}").is_valid(found[0]):
                 yield found.span()
-    for run, digits in runs:
-        if len(digits) >= _FEWEST and _is_private(run[0], digits, _cue(text, run)):
+    long = [(run, digits) for run, digits in runs if len(digits) >= _FEWEST]
+    for at, (run, digits) in enumerate(long):
+        if at >= _MOST_CHECKED or _is_private(run[0], digits, _cue(text, run)):
             yield run.span()
 
 

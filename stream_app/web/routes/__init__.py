@@ -11,7 +11,7 @@ ROUTES = (
     Route("GET", "/metrics", None, None, health.metrics),
     Route("POST", "/v1/moderate", "judging", "moderate", moderation.moderate, timeout_s=None),
     Route("POST", "/v1/names", "judging", "moderate", moderation.judge_name),
-    Route("POST", "/v1/trials", "judging", "read", moderation.try_conversation),
+    Route("POST", "/v1/trials", "judging", "read", moderation.try_conversation, timeout_s=30),
     Route("GET", "/v1/verdicts", "ledger", "read", cases.list_cases),
     Route("POST", "/v1/corrections", "ledger", "correct", cases.correct),
     Route("GET", "/v1/propensity", "ledger", "read", reports.rank_or_export, timeout_s=None),
