@@ -15,7 +15,7 @@ from confluent_kafka import Consumer
 REMEMBERED = 100_000
 
 
-def act(record: dict[str, Any], seen: OrderedDict[tuple[str, ...], None]) -> str | None:
+def act(record: dict[str, Any], seen: OrderedDict[tuple[Any, ...], None]) -> str | None:
     # !r keeps players' control characters away from the terminal.
     player = repr(record["player_id"])
     if record["kind"] == "erasure":
@@ -24,8 +24,8 @@ def act(record: dict[str, Any], seen: OrderedDict[tuple[str, ...], None]) -> str
         return f"{'count' if record['toxic'] else 'pardon'} {record['message_id']!r} of {player}"
     if record["kind"] != "verdict":
         return None
-    # After a fault a verdict may appear twice. The first one stands.
-    message = (record["game"], record["match_id"], record["player_id"], record["message_id"])
+    # After a fault a verdict may appear twice. The first one stands, unless the text was edited.
+    message = tuple(map(record.get, ("game", "match_id", "player_id", "message_id", "revision")))
     if message in seen:
         return None
     seen[message] = None
@@ -40,7 +40,7 @@ def main(brokers: str, topic: str = "matchwarden.verdicts") -> None:
     settings = {"bootstrap.servers": brokers, "group.id": "game-backend"}
     # An offset is stored only once its record has been acted on.
     reading = {"auto.offset.reset": "earliest", "enable.auto.offset.store": False}
-    seen: OrderedDict[tuple[str, ...], None] = OrderedDict()
+    seen: OrderedDict[tuple[Any, ...], None] = OrderedDict()
     with closing(Consumer(settings | reading)) as consumer, suppress(KeyboardInterrupt):
         consumer.subscribe([topic])
         while True:

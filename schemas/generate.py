@@ -10,7 +10,8 @@ from pydantic import TypeAdapter
 
 from stream_app.contract.events import Event
 from stream_app.contract.propensity import Propensity
-from stream_app.contract.verdicts import Correction, DeadLetter, Erasure, Verdict
+from stream_app.contract.sanctions import Sanction
+from stream_app.contract.verdicts import Correction, DeadLetter, Erasure, Report, Verdict
 from stream_app.web.openapi import openapi
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
@@ -18,13 +19,20 @@ _WRITTEN = {
     "verdict": Verdict,
     "correction": Correction,
     "erasure": Erasure,
+    "report": Report,
+    "sanction": Sanction,
     "dead-letter": DeadLetter,
     "propensity": Propensity,
 }
 # What the worker does with each topic, its records, and their key.
 _TOPICS = {
     "chat": ("receive", ["chat-event"], "Any. `match_id` keeps a match in order."),
-    "verdicts": ("send", ["verdict", "correction", "erasure"], "The `player_id`, in UTF-8."),
+    "verdicts": (
+        "send",
+        ["verdict", "correction", "erasure", "report"],
+        "The `player_id`, in UTF-8.",
+    ),
+    "sanctions": ("send", ["sanction"], "The `player_id`, in UTF-8."),
     "dead-letters": ("send", ["dead-letter"], "As received."),
 }
 

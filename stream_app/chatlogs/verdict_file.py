@@ -37,6 +37,8 @@ class _Verdict(_Decision):
     assessed: bool
     offences: Annotated[list[str], BeforeValidator(_names)]
     erased: NotRequired[bool]
+    review: NotRequired[bool]
+    revision: NotRequired[int]
 
 
 class _Correction(_Decision):
@@ -101,8 +103,10 @@ def _record(row: RawRow, times: TimeReader) -> dict[str, Any]:
     for name in fields.keys() & _TIMES:
         fields[name] = times.read(fields[name], decimal_comma=row.header.separator == ";")
     kind = str(fields.get("kind", "verdict")).strip().lower()
+    if kind == "report":
+        return {"kind": kind}
     if kind not in _KINDS:
-        raise UserError("kind should be verdict, correction or erasure")
+        raise UserError("kind should be verdict, correction, erasure or report")
     defaults = {"assessed": True, "offences": []}
     if "sent_at" in fields:
         fields.setdefault("judged_at", fields["sent_at"])

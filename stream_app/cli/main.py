@@ -17,6 +17,7 @@ COMMANDS = {
     "names": "Judge players' and guilds' names.",
     "propensity": "Show or export players' weekly propensities.",
     "labels": "Export moderators' corrections as a labelled log.",
+    "data": "Export all that the workers store of a player.",
     "erase": "Remove a player from everything that the workers store.",
     "evaluate": "Measure a model on a labelled log.",
     "train": "Train a model from a recipe.",

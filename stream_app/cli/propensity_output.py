@@ -1,4 +1,4 @@
-"""How `propensity` writes its answers: as a table, JSON Lines or CSV."""
+"""How `propensity` writes its answers: as a table, JSON Lines, CSV or Parquet."""
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,9 +11,11 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from stream_app.contract.propensity import HOUR_MS, Propensity, window
-from stream_app.ledger.exports import as_text, csv_header, csv_lines, propensity_csv
-from stream_app.ledger.reports import Summary
+from stream_app.contract.propensity import HOUR_MS, Day, Propensity, window
+from stream_app.contract.scores import OFFENCES
+from stream_app.ledger.exports import COLUMNS, as_text, csv_header, csv_lines, flat, propensity_csv
+from stream_app.ledger.parquet import ParquetStream
+from stream_app.ledger.rankings import Summary
 from stream_app.text.escaping import json_lines, printable
 
 _BAR = 40
@@ -29,6 +31,8 @@ def week(until: int) -> str:
 
 
 def export_players(players: Iterable[Propensity], form: str) -> None:
+    if form == "parquet":
+        return _write_parquet(COLUMNS, map(flat, players))
     # The first run is taken before the header, so that a failure leaves no output.
     remaining = iter(players)
     run = list(islice(remaining, 1000))
@@ -39,6 +43,7 @@ def export_players(players: Iterable[Propensity], form: str) -> None:
             run = [player | {"player_id": printable(player["player_id"])} for player in run]
         _write(propensity_csv(run) if form == "csv" else json_lines(run))
         run = list(islice(remaining, 1000))
+    return None
 
 
 def write_players(
@@ -56,11 +61,31 @@ def write_players(
             _percent(player["propensity"]),
             _percent(player["lower_bound"]),
             f"{player['unassessed']:,}",
-            ", ".join(f"{name} {count:,}" for name, count in _by_count(player["categories"])),
+            _listed(player["categories"]),
         )
         for player in players
     ]
     return _show(title, [first, *figures, Column("offences", overflow="fold")], rows)
+
+
+def write_days(days: Sequence[Day], form: str) -> None:
+    if form != "table":
+        columns = ("day", "game", "messages", "toxic_messages", "unassessed", *OFFENCES)
+        return _export(columns, days if form == "jsonl" else list(map(flat, days)), form)
+    rows = [
+        (
+            day["day"],
+            day["game"] or "",
+            f"{day['messages']:,}",
+            f"{day['toxic_messages']:,}",
+            _percent(day["toxic_messages"] / day["messages"] if day["messages"] else None),
+            _listed(day["categories"]),
+        )
+        for day in days
+    ]
+    figures = _figures("messages", "toxic", "share")
+    offences = Column("offences", overflow="fold")
+    return _show("By day, in UTC", [Column("day"), Column("game"), *figures, offences], rows)
 
 
 def write_histogram(summary: Summary, min_messages: int, form: str) -> None:
@@ -87,11 +112,27 @@ def write_categories(summary: Summary, form: str) -> None:
 def _export(columns: Sequence[str], records: Sequence[Mapping[str, Any]], form: str) -> None:
     if form == "jsonl":
         return _write(json_lines(records))
+    if form == "parquet":
+        return _write_parquet(columns, records)
     rows = (
-        [as_text(printable(cell)) if isinstance(cell, str) else cell for cell in record.values()]
+        [
+            as_text(printable(cell)) if isinstance(cell, str) and name != "day" else cell
+            for name, cell in record.items()
+        ]
         for record in records
     )
     return _write(csv_header(columns) + csv_lines(rows))
+
+
+def _write_parquet(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    file, remaining = ParquetStream(columns), iter(rows)
+    while run := list(islice(remaining, 1000)):
+        _write(file.add(run))
+    _write(file.end())
+
+
+def _listed(categories: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in _by_count(categories))
 
 
 def _write(data: bytes) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
 
-from stream_app.contract.propensity import Propensity
+from stream_app.contract.propensity import Day, Propensity
+from stream_app.ledger.rankings import Ranker, Ranking, Summariser, Summary
 from stream_app.ledger.recount import Recount
-from stream_app.ledger.reports import Ranker, Ranking, Summariser, Summary
 from stream_app.web.client import Client
 from stream_app.web.inputs import WEEK_MS, player_path
 
@@ -16,10 +16,11 @@ class FromWorker:
     client: Client
     # None is now by the worker's clock.
     until: int | None
+    game: str | None = None
 
     def player(self, player_id: str, weeks_ago: int) -> Propensity:
         path = f"{player_path(player_id)}/propensity"
-        return cast(Propensity, self.client.ask("GET", path, until=self.until, weeks_ago=weeks_ago))
+        return cast(Propensity, self.client.ask("GET", path, **self._query(weeks_ago, None)))
 
     def ranking(
         self, weeks_ago: int, min_messages: int, limit: int, category: str | None
@@ -35,8 +36,14 @@ class FromWorker:
         query = self._query(weeks_ago, min_messages)
         return self.client.lines("/v1/propensity", format="jsonl", **query)
 
-    def _query(self, weeks_ago: int, min_messages: int) -> dict[str, int | None]:
-        return {"until": self.until, "weeks_ago": weeks_ago, "min_messages": min_messages}
+    def days(self) -> list[Day]:
+        return cast(
+            list[Day], self.client.ask("GET", "/v1/propensity/daily", game=self.game)["days"]
+        )
+
+    def _query(self, weeks_ago: int, min_messages: int | None) -> dict[str, object]:
+        week = {"until": self.until, "weeks_ago": weeks_ago, "game": self.game}
+        return {**week, "min_messages": min_messages}
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,9 @@ class FromFile:
     def everyone(self, weeks_ago: int, min_messages: int) -> Iterator[Propensity]:
         players = self.recount.propensities(self._end(weeks_ago), self.as_of)
         return (player for player in players if player["messages"] >= min_messages)
+
+    def days(self) -> list[Day]:
+        return self.recount.days()
 
     def _end(self, weeks_ago: int) -> int:
         return self.until - weeks_ago * WEEK_MS

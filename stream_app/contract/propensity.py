@@ -8,11 +8,12 @@ from math import sqrt
 from typing_extensions import TypedDict
 
 HOUR_MS = 3_600_000
+DAY_MS = 24 * HOUR_MS
 WEEK_HOURS = 7 * 24
 KEPT_WEEKS = 5
 MIN_MESSAGES = 20
 # A stamp further ahead than any time zone explains comes from a wrong clock.
-_CLOCK_SLACK_MS = 24 * HOUR_MS
+_CLOCK_SLACK_MS = DAY_MS
 _Z = 1.959963984540054
 
 
@@ -29,6 +30,17 @@ class Propensity(TypedDict):
     categories: dict[str, int]
     until: int
     as_of: int
+
+
+class Day(TypedDict):
+    """One game's messages of one day, in UTC."""
+
+    day: str
+    game: str | None
+    messages: int
+    toxic_messages: int
+    unassessed: int
+    categories: dict[str, int]
 
 
 @dataclass(slots=True)
@@ -63,8 +75,12 @@ def window(until: int) -> range:
 
 
 def is_erased(sent_at: int, judged_at: int, erased_at: int) -> bool:
-    """Whether an erasure covers a message. `judged_at` covers a stamp that ran ahead."""
-    return min(sent_at, judged_at) <= erased_at
+    return counted_at(sent_at, judged_at) <= erased_at
+
+
+def is_of_game(game: str | None, asked: str | None) -> bool:
+    """None asks for every game, and the empty name for the messages that name none."""
+    return asked is None or asked == (game or "")
 
 
 def lower_bound(toxic_messages: int, messages: int) -> float:

@@ -7,41 +7,36 @@ that worker. Every method raises `UnavailableError` rather than answer from part
 from collections.abc import AsyncIterator, Sequence
 from typing import Literal, Protocol
 
-from msgspec import Struct
+from msgspec import UnsetType
 
+from stream_app.contract.cases import Case, CaseFilter, Complaint, Overview
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import Event
-from stream_app.contract.propensity import Propensity
+from stream_app.contract.player_data import OwnRows, Traces
+from stream_app.contract.propensity import Day, Propensity
+from stream_app.contract.rules import RulesInForce
+from stream_app.contract.sanctions import PastSanction, Sanction, Standing
 from stream_app.contract.verdicts import Correction, NameVerdict, Verdict
 
 # Judging is partitioned by match, and the ledger by player.
 RoleName = Literal["judging", "ledger"]
 ROLES: tuple[RoleName, ...] = ("judging", "ledger")
-# `pending`: sent to review and not yet corrected. `unreviewed`: toxic, not sent, not corrected.
-ReviewState = Literal["pending", "unreviewed", "confirmed", "overturned"]
 
 
 class UnavailableError(UserError):
     """Starting, rebalancing, overloaded or no longer the owner: try again shortly."""
 
 
-class UnknownMessageError(UserError):
-    """No verdict is stored for this message."""
+class NotStoredError(UserError):
+    """The message, match or sanction that a request names is not kept."""
+
+
+class ConflictError(UserError):
+    """Another decision stands than the one that the moderator saw."""
 
 
 class JudgingError(UserError):
     """The model failed on this message, which became a dead letter."""
-
-
-class Case(Struct):
-    """A toxic, review or corrected message, with its verdict and its latest correction."""
-
-    # None for a corrected message that was never flagged: only its counts were kept.
-    verdict: Verdict | None
-    correction: Correction | None
-    state: ReviewState
-    # Sorts cases as they are listed, across partitions too, and resumes a listing.
-    cursor: str
 
 
 class Role(Protocol):
@@ -68,7 +63,7 @@ class Judging(Role, Protocol):
         """Seconds after which `moderate` gives up."""
         ...
 
-    def match_partition(self, event: Event) -> int: ...
+    def match_partition(self, game: str | None, match_id: str) -> int: ...
 
     async def moderate(self, event: Event) -> Verdict:
         """Judge an event of a match that this worker owns, and publish the verdict."""
@@ -82,38 +77,66 @@ class Judging(Role, Protocol):
         """On any worker. Nothing is stored or published."""
         ...
 
+    def rules(self, game: str | None, channel: str | None) -> RulesInForce: ...
+
+    async def report(
+        self, game: str | None, match_id: str, player_id: str, complaint: Complaint
+    ) -> None:
+        """Publish a report, with the lines of a match that this worker owns."""
+        ...
+
+    async def traces(self, partition: int, player_id: str) -> Traces:
+        """The player's lines in an owned partition's contexts."""
+        ...
+
 
 class Ledger(Role, Protocol):
     def player_partition(self, player_id: str) -> int: ...
 
-    async def propensity(self, player_id: str, until: int) -> Propensity:
-        """Of a player whom this worker owns."""
+    async def propensity(self, player_id: str, until: int, game: str | None) -> Propensity:
+        """Of a player whom this worker owns, as are all the others that name a player."""
         ...
 
     def propensities(
-        self, partition: int, until: int, min_messages: int
+        self, partition: int, until: int, min_messages: int, game: str | None
     ) -> AsyncIterator[list[Propensity]]:
         """An owned partition's players who wrote in the window, unordered, in short runs."""
         ...
 
+    async def days(self, partition: int, game: str | None) -> list[Day]: ...
+
     async def cases(
-        self,
-        partition: int,
-        *,
-        player_id: str | None,
-        state: ReviewState | None,
-        before: str | None,
-        limit: int,
+        self, partition: int, wanted: CaseFilter, before: str | None, limit: int
     ) -> list[Case]:
-        """An owned partition's cases with a cursor below `before`, newest first."""
+        """An owned partition's cases with a cursor below `before`, the highest first."""
         ...
 
-    async def correct(self, correction: Correction) -> None:
-        """Publish a correction for a player whom this worker owns, and wait until it counts."""
+    def overview(self, partition: int) -> Overview: ...
+
+    async def correct(self, correction: Correction, replaces: int | UnsetType | None) -> Correction:
+        """Publish a correction, and wait until it counts. Returns the one that stands."""
+        ...
+
+    async def standing(self, player_id: str, game: str | None) -> Standing: ...
+
+    def sanctions(self, player_id: str) -> list[PastSanction]: ...
+
+    async def impose(self, sanction: Sanction) -> Sanction:
+        """Returns once it is stored. An id that is stored already changes nothing."""
+        ...
+
+    async def lift(
+        self, player_id: str, sanction_id: str, moderator: str, note: str | None
+    ) -> Sanction: ...
+
+    async def own_rows(self, player_id: str) -> OwnRows: ...
+
+    async def traces(self, partition: int, player_id: str) -> Traces:
+        """What an owned partition's cases hold of any player."""
         ...
 
     async def erase(self, player_id: str) -> int:
-        """Start an erasure, on any worker. Returns its `erased_at`."""
+        """Start an erasure. Returns its `erased_at`."""
         ...
 
     async def has_erased(self, partition: int, player_id: str, erased_at: int) -> bool:

@@ -1,6 +1,6 @@
 """What a model says of an utterance, before any policy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from stream_app.contract.utterances import Utterance
@@ -11,6 +11,26 @@ SAFETY = ("scam", "personal_data", "doxxing", "prying", "grooming")
 SPAM = "spam"
 # A taunt that is said once scores at most this, which is under any sensible threshold.
 FIRST_TAUNT = 0.25
+# What a policy can count against a player: a category, or one of its other rules.
+OFFENCES = (
+    *CATEGORIES,
+    "self_harm",
+    *(name for name in SAFETY if name != "grooming"),
+    SPAM,
+    "denied_term",
+    "denied_link",
+    "toxicity",
+)
+# Offences of which one line is worth a look, the gravest first.
+SEVERE_OFFENCES = ("threat", "self_harm_incitement", "doxxing", "hate", "sexual", "scam")
+# Before a category's name, it is the reason for a line that only goes to review.
+POSSIBLE = "possible_"
+
+
+def gravity(offences: Iterable[str]) -> int:
+    """Ranks the versions of a toxic message, whatever the policy. It is at least 1."""
+    order = (*SEVERE_OFFENCES, "insult")[::-1]
+    return 1 + max((order.index(name) + 1 for name in offences if name in order), default=0)
 
 
 class Score(NamedTuple):

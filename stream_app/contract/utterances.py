@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from stream_app.contract.events import Event
+from stream_app.contract.verdicts import EvidenceLine
 
 SeenBy = Literal["everyone", "team", "sender"]
 
@@ -21,6 +22,9 @@ class Line(NamedTuple):
     audience: str | None = None
     # How many code points were left out before `text`.
     cut: int = 0
+
+    def as_evidence(self) -> EvidenceLine:
+        return EvidenceLine(*self[:6])
 
 
 class Utterance(NamedTuple):

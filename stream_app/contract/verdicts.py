@@ -111,14 +111,32 @@ class Correction(Struct, kw_only=True, tag_field="kind", tag="correction"):
 
 
 class Erasure(Struct, kw_only=True, tag_field="kind", tag="erasure"):
-    """Forget this player's earlier records, and any later one that dates up to `erased_at`."""
+    """Forget this player's earlier records, and any later one that was sent up to `erased_at`."""
 
     player_id: str
     erased_at: Moment
     schema_version: int
 
 
-VerdictRecord = Verdict | Correction | Erasure
+class Report(Struct, kw_only=True, tag_field="kind", tag="report"):
+    """One player's complaint of another, whose id is `player_id`. It counts against nobody."""
+
+    match_id: str
+    player_id: str
+    game: str | None
+    reporter_id: str
+    # The line that the reporter named, if any.
+    message_id: str | None
+    note: str | None
+    reported_at: Moment
+    # That line or else the player's worst, judged again for its scores and evidence.
+    line: Verdict
+    # The match's recent lines that the player wrote or could read, oldest first.
+    lines: list[EvidenceLine]
+    schema_version: int
+
+
+VerdictRecord = Verdict | Correction | Erasure | Report
 
 
 class DeadLetter(Struct, kw_only=True):

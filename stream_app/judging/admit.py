@@ -28,8 +28,10 @@ class AdmitAgent:
         spread = any(r.key != event.match_id.encode() for run in runs for r, event in run)
         role.consumer.inboxes[role.kafka.chat].aligned = spread
         routed: dict[int, list[_Admitted]] = defaultdict(list)
-        for admitted in merge(*runs, key=lambda pair: (pair[0].timestamp, pair[1].sent_at)):
-            routed[match_partition(admitted[1], role.partitions)].append(admitted)
+        for record, event in merge(*runs, key=lambda pair: (pair[0].timestamp, pair[1].sent_at)):
+            routed[match_partition(event.game, event.match_id, role.partitions)].append(
+                (record, event)
+            )
         for partition, run in routed.items():
             outbox[role.kafka.admitted, partition] = [
                 (None, self._pack(part)) for part in _parts(run)

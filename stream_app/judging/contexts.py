@@ -1,12 +1,13 @@
 """Judging's table: live matches' tails, recent fingerprints, and long lines that wait."""
 
 from collections import deque
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from stream_app.contract.events import Event, digest, match_key
+from stream_app.contract.player_data import OwnLine, own_line
 from stream_app.contract.utterances import Line
 from stream_app.kafka.disk import Entries
 from stream_app.kafka.fingerprints import SIZE, Fingerprints
@@ -127,6 +128,12 @@ class ContextShard(Shard):
         if tail is None:
             return []
         return _unerased(tail, self.purges) if self.purges else tail.lines.copy()
+
+    def lines_of(self, player_id: str) -> Iterator[list[OwnLine]]:
+        """In every match, a step at a time."""
+        for entries in self.disk.steps(TAIL, 64):
+            lines = (line for key, _ in entries for line in self.lines(key))
+            yield [own_line(line.as_evidence()) for line in lines if line.player_id == player_id]
 
     def keep_tail(self, key: bytes, lines: list[Line], offset: int, now: int) -> None:
         self.put(key, TailRow(_expiry(now, min(HORIZON_MS, self._context_ms)), offset, lines))

@@ -58,5 +58,9 @@ class Publisher:
         meters.batch_size.observe(len(verdicts))
         for (game, action), count in Counter((v.game, v.action) for v in verdicts).items():
             meters.verdicts.labels(action).inc(count)
+            meters.game_verdicts.labels(meters.game(game), action).inc(count)
             if game is not None and game not in policy.games:
-                meters.count_unnamed(game, count)
+                meters.unnamed.labels(meters.game(game)).inc(count)
+        offences = Counter((v.game, offence) for v in verdicts for offence in v.offences)
+        for (game, offence), count in offences.items():
+            meters.offences.labels(meters.game(game), offence).inc(count)

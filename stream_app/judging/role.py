@@ -9,20 +9,24 @@ from functools import partial
 from msgspec.json import encode
 
 from stream_app.clock import now_ms
-from stream_app.contract.events import Event
+from stream_app.contract.cases import Complaint
+from stream_app.contract.events import Event, digest
+from stream_app.contract.player_data import Traces
 from stream_app.contract.propensity import HOUR_MS
 from stream_app.contract.roles import JudgingError, UnavailableError
+from stream_app.contract.rules import RulesInForce
 from stream_app.contract.utterances import Line
 from stream_app.contract.verdicts import SCHEMA_VERSION, Erasure, NameVerdict, Verdict
 from stream_app.judging.admit import AdmitAgent
-from stream_app.judging.contexts import ContextShard
+from stream_app.judging.contexts import ContextShard, tail_key
 from stream_app.judging.judge import JudgeAgent
 from stream_app.judging.migration import OldContexts
 from stream_app.judging.model import LinesFailedError, judge_in_slices
+from stream_app.judging.reports import report_of
 from stream_app.kafka.faust.inbox import Inbox
 from stream_app.kafka.outbox import Outbox
 from stream_app.kafka.parcels import match_partition, pack
-from stream_app.kafka.role import Role, within
+from stream_app.kafka.role import WRITE_SECONDS, Role, within
 from stream_app.kafka.rows import PurgeRow
 from stream_app.kafka.settings import Deployment
 from stream_app.moderation.context import place_in_context
@@ -49,12 +53,12 @@ class JudgingRole(Role[ContextShard]):
         self.app.batch_agent(kafka.chat, AdmitAgent(self))
         self.app.batch_agent(kafka.admitted, self._judge)
 
-    def match_partition(self, event: Event) -> int:
-        return match_partition(event, self.partitions)
+    def match_partition(self, game: str | None, match_id: str) -> int:
+        return match_partition(game, match_id, self.partitions)
 
     async def moderate(self, event: Event) -> Verdict:
         requests, timeout, now = self._judge.publisher.requests, self.moderate_timeout, now_ms()
-        to = (self.kafka.admitted, self.match_partition(event))
+        to = (self.kafka.admitted, self.match_partition(event.game, event.match_id))
         withheld = [0] if event.sent_at <= self.shard(to[1]).erased_at(event.player_id) else []
         waiting_since = self.consumer.partitions.waiting_since(*to) or now
         if len(requests) >= _MAX_WAITING_REQUESTS or now - waiting_since > timeout * 1000:
@@ -85,6 +89,26 @@ class JudgingRole(Role[ContextShard]):
 
     def judge_name(self, name: str, game: str | None) -> NameVerdict:
         return judge_names(self._judge.moderator, [name], game)[0]
+
+    def rules(self, game: str | None, channel: str | None) -> RulesInForce:
+        return self._judge.moderator.policy.in_force(game, channel)
+
+    async def report(
+        self, game: str | None, match_id: str, player_id: str, complaint: Complaint
+    ) -> None:
+        async with self._judge.slow_lane.turn():
+            shard, key = self.shard(self.match_partition(game, match_id)), tail_key(game, match_id)
+            lines = shard.lines(key + digest(player_id)) + shard.lines(key)
+            moderator = self._judge.moderator
+            report = await report_of(moderator, game, match_id, player_id, complaint, lines)
+        to = (self.kafka.verdicts, self.player_partition(player_id))
+        async with within(WRITE_SECONDS, "Kafka's acknowledgement"):
+            await self.producer.deliver_one(to, player_id.encode(), encode(report))
+
+    async def traces(self, partition: int, player_id: str) -> Traces:
+        await asyncio.shield(self.state.flush())
+        steps = self.scan(partition, lambda shard: shard.lines_of(player_id))
+        return Traces([line async for lines in steps for line in lines], [])
 
     async def work_off(self) -> None:
         await self._judge.judge_long_lines()

@@ -108,6 +108,14 @@ class Disk:
         entries = self._scan(prefix, prefix + suffix, limit + 1, backwards=True)
         return [entry for entry in entries if entry[0] != prefix + suffix][:limit]
 
+    def descending(self, prefix: bytes, suffix: bytes, size: int) -> Iterator[bytes]:
+        """The suffixes of the keys that `below` gives, without end. They may change meanwhile."""
+        while entries := self.below(prefix, suffix, size):
+            for key, _ in entries:
+                yield (suffix := key.removeprefix(prefix))
+            if len(entries) < size:
+                return
+
     def _scan(
         self, prefix: bytes, start: bytes, limit: int, *, backwards: bool = False
     ) -> list[Entry]:

@@ -26,7 +26,16 @@ class Metrics:
         )
         for action in get_args(Action):
             self.verdicts.labels(action)
-        self._unnamed = Counter(
+        self.game_verdicts = Counter(
+            "matchwarden_game_verdicts", "The same by game.", ["game", "action"], registry=registry
+        )
+        self.offences = Counter(
+            "matchwarden_offences", "Of those verdicts.", ["game", "category"], registry=registry
+        )
+        self.sanctions = Counter(
+            "matchwarden_sanctions", "Sanctions published.", ["game", "step"], registry=registry
+        )
+        self.unnamed = Counter(
             "matchwarden_unnamed_game_verdicts",
             "Verdicts by the base rules, since the policy does not name their game.",
             ["game"],
@@ -65,8 +74,8 @@ class Metrics:
         )
         self.ready = Gauge("matchwarden_ready", "1 while /readyz passes.", registry=registry)
 
-    def count_unnamed(self, game: str, verdicts: int) -> None:
-        """Games past the first few share the empty label."""
-        if len(self._games) < _MOST_GAMES:
+    def game(self, game: str | None) -> str:
+        """Its label. Games past the first few share the empty one with messages that name none."""
+        if game and len(self._games) < _MOST_GAMES:
             self._games.add(game)
-        self._unnamed.labels(game if game in self._games else "").inc(verdicts)
+        return game if game and game in self._games else ""

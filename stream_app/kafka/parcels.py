@@ -37,5 +37,5 @@ def pack(published_at: int, **fields: Any) -> bytes:
 unpack = msgspec.json.Decoder(Parcel).decode
 
 
-def match_partition(event: Event, partitions: int) -> int:
-    return key_hash(match_key(event.game, event.match_id)) % partitions
+def match_partition(game: str | None, match_id: str, partitions: int) -> int:
+    return key_hash(match_key(game, match_id)) % partitions

@@ -3,10 +3,10 @@
 import asyncio
 import faulthandler
 import logging
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Generic, cast
+from typing import Generic, TypeVar, cast
 
 from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
@@ -32,6 +32,8 @@ from stream_app.kafka.state import S, State
 from stream_app.kafka.topics import key_hash
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 # How long a request waits for Kafka.
 WRITE_SECONDS = 3
@@ -183,6 +185,15 @@ class Role(Generic[S]):
         if partition not in self.state.shards:
             raise UnavailableError("The partition has moved to another worker.")
         return self.state.shards[partition]
+
+    async def scan(self, partition: int, steps: Callable[[S], Iterable[T]]) -> AsyncIterator[T]:
+        """Read a partition a step at a time, while the agents go on."""
+        shard = self.shard(partition)
+        for step in steps(shard):
+            yield step
+            await asyncio.sleep(0)
+            if self.shard(partition) is not shard:
+                raise UnavailableError("The partition moved during the scan.")
 
     def _unavailability(self) -> str | None:
         if not self.consumer.flowing:

@@ -79,6 +79,10 @@ class KafkaSettings:
         return f"{self.prefix}.dead-letters"
 
     @property
+    def sanctions(self) -> str:
+        return f"{self.prefix}.sanctions"
+
+    @property
     def erasures(self) -> str:
         return f"{self.prefix}.erasures"
 
@@ -96,7 +100,7 @@ class KafkaSettings:
     @property
     def copartitioned(self) -> tuple[str, ...]:
         """Topics of one size, of which a role owns the same partitions."""
-        return self.admitted, self.verdicts, self.erasures, *self.changelogs
+        return self.admitted, self.verdicts, self.sanctions, self.erasures, *self.changelogs
 
     def group(self, role: RoleName) -> str:
         return self.prefix if role == "judging" else f"{self.prefix}.{role}"

@@ -43,16 +43,19 @@ class _Copy(msgspec.Struct):
     rows: int = 0
     # That of the first head which it applied.
     origin: bytes | None = None
+    indexes: int = 0
 
 
 class Shard:
     dense: ClassVar[bool] = False
+    # Rises when the local indexes change. A copy with others is built again.
+    indexes: ClassVar[int] = 0
 
     def __init__(self, path: Path, partitions: int) -> None:
         self.disk = Disk(path, dense=self.dense)
         self._partitions = partitions
         stored = self.disk.get(_COPY)
-        self._copy = msgspec.msgpack.decode(stored, type=_Copy) if stored else _Copy()
+        self._copy = msgspec.msgpack.decode(stored, type=_Copy) if stored else self._empty
         # The last head that came from the changelog, or went to it, since `distrust`.
         self.head: HeadRow | None = None
         # Rows by key that wait for the next transaction, and those of the one under way.
@@ -68,6 +71,10 @@ class Shard:
     def offset(self) -> int:
         return self._copy.offset
 
+    @property
+    def _empty(self) -> _Copy:
+        return _Copy(indexes=self.indexes)
+
     # Following the changelog
 
     def distrust(self) -> None:
@@ -77,13 +84,13 @@ class Shard:
     def is_sound(self) -> bool:
         """Whether a copy that has read to the changelog's end holds just what that does."""
         if self.head is None:
-            return self._copy == _Copy()
+            return self._copy == self._empty
         if self.head.partitions != self._partitions:
             raise UserError(
                 f"the tables were written with {self.head.partitions} partitions, and the topics "
                 f"now have {self._partitions}: start a deployment under another --prefix"
             )
-        return (self.head.origin, self.head.rows) == (self._copy.origin, self._copy.rows)
+        return self._copy == _Copy(self.offset, self.head.rows, self.head.origin, self.indexes)
 
     @property
     def row_counts(self) -> str:
@@ -147,6 +154,16 @@ class Shard:
     def keys_under(self, prefix: bytes) -> set[bytes]:
         """Of the rows, written or not. Some may have been deleted since."""
         return self.unwritten_under(prefix).union(key for key, _ in self.disk.under(prefix))
+
+    def rows_under(self, prefix: bytes, kind: type[R]) -> dict[bytes, R]:
+        """The latest, whether written or not."""
+        rows = {key: decode(value, kind) for key, value in self.disk.under(prefix)}
+        for key in self.unwritten_under(prefix):
+            if row := self.row(key, kind):
+                rows[key] = row
+            else:
+                rows.pop(key, None)
+        return rows
 
     def put(self, key: bytes, row: Row | None) -> None:
         self._pending[key] = row

@@ -1,134 +1,176 @@
-"""A case: what a moderator is shown of a flagged or corrected message. Pure."""
+"""A case: what is kept of a flagged, reported or corrected message. Pure."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, pairwise
-from typing import get_args
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import msgspec
+from msgspec import field
 from msgspec.structs import replace
 
-from stream_app.contract.errors import UserError
+from stream_app.contract.cases import (
+    CASE_CATEGORIES,
+    REFERRED,
+    REPORTED,
+    Complaint,
+    ReviewState,
+    Version,
+)
 from stream_app.contract.events import digest, fingerprint, match_key
-from stream_app.contract.propensity import is_erased
-from stream_app.contract.roles import Case, ReviewState
+from stream_app.contract.propensity import HOUR_MS, counted_at, is_erased
+from stream_app.contract.scores import POSSIBLE
 from stream_app.contract.verdicts import Correction, EvidenceLine, Verdict
-from stream_app.kafka.rows import Row
+from stream_app.kafka.rows import Row, rounded_up
+from stream_app.ledger.quotes import packed, unpacked
+from stream_app.ledger.tallies import KEPT_MS
 
 # Followed by a case's name. It opens with its match, so that the cases which quote the same lines
 # and players lie together, and are compressed together.
 CASE = b"case/"
-# The listing of every pending case, with the urgent ones first.
-QUEUE = b"~queue/"
-STATES: tuple[ReviewState, ...] = get_args(ReviewState)
+NAME_BYTES = 14
+# Followed by the player's digest, a case's name and the correction's time.
+PAST = b"past/"
+# Followed by the digests of the player and the match.
+REPORT = b"report/"
 
-_NAME_BYTES = 14
-# Over a century, and a cursor still has 13 digits.
-_URGENT_MS = 4 * 10**12
-_CURSOR = re.compile(r"(\d{1,14})-((?:[0-9a-f]{2})+)")
-# With the longest notes, and the largest verdict, a case still fits in a Kafka record.
-_KEPT_CORRECTIONS = 12
+MOST_URGENT = 3
+_URGENCIES = {
+    **dict.fromkeys(("self_harm", "grooming"), MOST_URGENT),
+    **dict.fromkeys(("threat", "self_harm_incitement", "doxxing"), 2),
+    **dict.fromkeys(("hate", "sexual", REFERRED), 1),
+}
+_VERSIONS, _VERSION_TEXT = 4, 1000
+
+ErasedAt = Callable[[str], int]
 
 
-class _Context(msgspec.Struct, array_like=True):
-    """Evidence by column, which compresses far better than by line."""
+class _Labels(msgspec.Struct):
+    game: str | None
+    match_id: str
+    message_id: str
+    reasons: list[str]
 
-    message_ids: list[str]
-    # Places in the case's `quoted`.
-    senders: list[int]
-    # Each line's `sent_at`, less that of the line before.
-    delays: list[int]
-    teams: list[str | None]
-    channels: list[str | None]
-    texts: list[str]
+
+_decode_labels = msgspec.json.Decoder(_Labels).decode
+
+
+class Facts(NamedTuple):
+    """What a case is listed by."""
+
+    game: str | None
+    match_id: str
+    message_id: str
+    categories: list[str]
+    urgency: int
+
+
+class PastRow(Row):
+    """A correction that no longer stands. Each has a row, so a case has room for any number."""
+
+    correction: Correction
+
+
+class ReportRow(Row):
+    """Where the reports of one player in one match go."""
+
+    case: bytes
 
 
 class CaseRow(Row):
     judged_at: int
     player_id: str
     toxic: bool = False
+    # Whether it waits for a moderator.
     review: bool = False
     # As JSON, without its context. None for a message that was never flagged.
     verdict: bytes | None = None
-    quoted: list[str] = msgspec.field(default_factory=list)
+    # The senders of `context` and `match_lines`.
+    quoted: list[str] = field(default_factory=list)
     context: bytes = b""
-    # Oldest first.
-    corrections: list[Correction] = msgspec.field(default_factory=list)
-    urgent: bool = False
-
-    @property
-    def queued_at(self) -> int:
-        """The queue runs from the highest."""
-        return self.judged_at + _URGENT_MS * self.urgent
+    correction: Correction | None = None
+    # Of its latest correction, also once an edit has set that aside.
+    corrected_at: int = 0
+    has_past: bool = False
+    versions: list[Version] = field(default_factory=list)
+    reports: list[Complaint] = field(default_factory=list)
+    match_lines: bytes = b""
+    referred: bool = False
 
     @property
     def state(self) -> ReviewState:
-        if self.corrections:
-            return "confirmed" if self.corrections[-1].toxic == self.toxic else "overturned"
-        return "pending" if self.review else "unreviewed"
+        if self.review:
+            return "pending"
+        if self.correction:
+            return "confirmed" if self.correction.toxic == self.toxic else "overturned"
+        return "unreviewed"
 
-    @property
-    def corrected_at(self) -> int:
-        return self.corrections[-1].corrected_at if self.corrections else 0
-
-    def correct(self, correction: Correction) -> None:
-        earlier = [each for each in self.corrections if each != correction]
-        self.corrections = [*earlier, correction][-_KEPT_CORRECTIONS:]
-
-    def lines(self) -> list[EvidenceLine]:
-        if not self.quoted:
-            return []
-        context = msgspec.msgpack.decode(self.context, type=_Context)
-        return list(
-            map(
-                EvidenceLine,
-                context.message_ids,
-                map(self.quoted.__getitem__, context.senders),
-                accumulate(context.delays),
-                context.teams,
-                context.channels,
-                context.texts,
-            )
+    def facts(self) -> Facts:
+        ids = _decode_labels(self.verdict) if self.verdict else self.correction
+        assert ids
+        reasons = ids.reasons if isinstance(ids, _Labels) else []
+        reasons += [reason for version in self.versions for reason in version.reasons]
+        reasons += [REPORTED] * bool(self.reports) + [REFERRED] * self.referred
+        named = dict.fromkeys(reason.removeprefix(POSSIBLE) for reason in reasons)
+        # A doubt is a step less urgent than a finding.
+        urgencies = (
+            _URGENCIES.get(reason.removeprefix(POSSIBLE), 0) - reason.startswith(POSSIBLE)
+            for reason in reasons
         )
+        categories = [name for name in named if name in CASE_CATEGORIES]
+        return Facts(ids.game, ids.match_id, ids.message_id, categories, max([0, *urgencies]))
 
-    def quote(self, lines: Sequence[EvidenceLine], erased_at: Callable[[str], int]) -> None:
-        """Keep these as the context, less the lines of erased players."""
-        erased = {player: erased_at(player) for player in {line.player_id for line in lines}}
-        if any(erased.values()):
-            lines = [
-                line
-                for line in lines
-                if not is_erased(line.sent_at, self.judged_at, erased[line.player_id])
-            ]
-        places: dict[str, int] = {}
-        context = _Context(
-            [line.message_id for line in lines],
-            [places.setdefault(line.player_id, len(places)) for line in lines],
-            [now - then for then, now in pairwise([0, *(line.sent_at for line in lines)])],
-            [line.team for line in lines],
-            [line.channel for line in lines],
-            [line.text for line in lines],
-        )
-        self.quoted, self.context = list(places), msgspec.msgpack.encode(context)
+    def judge(self, verdict: Verdict, erased_at: ErasedAt) -> None:
+        """Make this the verdict that the case is about."""
+        self.judged_at, self.toxic = verdict.judged_at, verdict.toxic
+        self.review |= verdict.review
+        if evidence := verdict.evidence:
+            self.quote(evidence.context, self.lines()[1], erased_at)
+            verdict = replace(verdict, evidence=replace(evidence, context=[]))
+        self.verdict = msgspec.json.encode(verdict)
 
-    def shown(self, key: bytes, *, in_queue: bool = False) -> Case:
+    def whole_verdict(self) -> Verdict | None:
         verdict = msgspec.json.decode(self.verdict, type=Verdict) if self.verdict else None
         if verdict and verdict.evidence:
-            verdict.evidence.context = self.lines()
-        correction = self.corrections[-1] if self.corrections else None
-        time = self.queued_at if in_queue else self.judged_at
-        cursor = f"{time:013d}-{key.removeprefix(CASE).hex()}"
-        return Case(verdict, correction, self.state, cursor)
+            verdict.evidence.context = unpacked(self.context, self.quoted)
+        return verdict
 
+    def keep_version(self, verdict: Verdict) -> None:
+        text = verdict.evidence.text[:_VERSION_TEXT] if verdict.evidence else ""
+        version = Version(text, verdict.reasons, verdict.judged_at)
+        self.versions = [*self.versions[1 - _VERSIONS :], version]
 
-def case_of(verdict: Verdict, expires_at: int, erased_at: Callable[[str], int]) -> CaseRow:
-    case = CaseRow(expires_at, verdict.judged_at, verdict.player_id, verdict.toxic, verdict.review)
-    case.urgent = verdict.review and "grooming" in verdict.reasons
-    if evidence := verdict.evidence:
-        case.quote(evidence.context, erased_at)
-        verdict = replace(verdict, evidence=replace(evidence, context=[]))
-    case.verdict = msgspec.json.encode(verdict)
-    return case
+    def correct(self, correction: Correction) -> None:
+        self.correction, self.corrected_at, self.review = correction, correction.corrected_at, False
+
+    def lines(self) -> tuple[list[EvidenceLine], list[EvidenceLine]]:
+        """Its context, and the lines that came with reports."""
+        return unpacked(self.context, self.quoted), unpacked(self.match_lines, self.quoted)
+
+    def quote(
+        self,
+        context: Sequence[EvidenceLine],
+        match_lines: Sequence[EvidenceLine],
+        erased_at: ErasedAt,
+    ) -> None:
+        """Keep these, less the lines of erased players."""
+        senders = {line.player_id for lines in (context, match_lines) for line in lines}
+        erased = {player: time for player in senders if (time := erased_at(player))}
+
+        def unerased(lines: Sequence[EvidenceLine]) -> Sequence[EvidenceLine]:
+            return [
+                line
+                for line in lines
+                if line.player_id not in erased
+                or not is_erased(line.sent_at, self.judged_at, erased[line.player_id])
+            ]
+
+        places: dict[str, int] = {}
+        self.context = packed(unerased(context), places)
+        self.match_lines = packed(unerased(match_lines), places)
+        self.quoted = list(places)
+
+    def others(self) -> list[str]:
+        """Every player whom it names."""
+        return [*self.quoted, *(report.reporter_id for report in self.reports)]
 
 
 def fingerprint_of(record: Verdict | Correction) -> bytes:
@@ -139,26 +181,11 @@ def case_key(record: Verdict | Correction) -> bytes:
     return CASE + digest(match_key(record.game, record.match_id))[:6] + fingerprint_of(record)
 
 
-def listing(player_id: str | None, state: ReviewState) -> bytes:
-    """The prefix of a local index, whose entries end with a case's time and name."""
-    whose = b"~all/" if player_id is None else b"~by/" + digest(player_id)[:12]
-    return whose + STATES.index(state).to_bytes()
+def case_expiry(verdict: Verdict) -> int:
+    latest = max(counted_at(verdict.sent_at, verdict.judged_at), verdict.judged_at)
+    return rounded_up(latest + KEPT_MS, HOUR_MS)
 
 
-def listed_under(key: bytes, case: CaseRow) -> Iterator[bytes]:
-    for player_id in (None, case.player_id):
-        yield listing(player_id, case.state) + case.judged_at.to_bytes(6) + key[-_NAME_BYTES:]
-    if case.state == "pending":
-        yield QUEUE + case.queued_at.to_bytes(6) + key[-_NAME_BYTES:]
-
-
-def listed_key(entry: bytes) -> bytes:
-    return CASE + entry[-_NAME_BYTES:]
-
-
-def place_in_listing(cursor: str | None) -> bytes:
-    if cursor is None:
-        return b"\xff"
-    if not (parts := _CURSOR.fullmatch(cursor)):
-        raise UserError("before: should be a page's `next`")
-    return int(parts[1]).to_bytes(6) + bytes.fromhex(parts[2])
+def past_of(player_id: str, key: bytes = b"") -> bytes:
+    """The prefix of a player's past corrections, or of those of one case."""
+    return PAST + digest(player_id) + key[-NAME_BYTES:]

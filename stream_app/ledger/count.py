@@ -5,15 +5,18 @@ import asyncio
 import msgspec
 from aiokafka import ConsumerRecord
 
+from stream_app.clock import now_ms
 from stream_app.contract.errors import UserError
-from stream_app.contract.verdicts import SCHEMA_VERSION, Erasure, VerdictRecord
+from stream_app.contract.verdicts import SCHEMA_VERSION, Erasure, Verdict, VerdictRecord
 from stream_app.kafka.broker_clock import TIME_QUESTION
 from stream_app.kafka.dead_letters import Source
 from stream_app.kafka.faust.inbox import Batch
 from stream_app.kafka.outbox import Outbox
 from stream_app.kafka.role import Role
-from stream_app.ledger.fold import fold
+from stream_app.ledger.activity import note_activity
+from stream_app.ledger.fold import Fold
 from stream_app.ledger.players import PlayerShard
+from stream_app.policy.rules import Policy
 
 # Above any verdict of ours, and leaves its case room for corrections.
 _LARGEST_RECORD = 800_000
@@ -28,8 +31,9 @@ _decode_version = msgspec.json.Decoder(_Versioned).decode
 
 
 class CountAgent:
-    def __init__(self, role: Role[PlayerShard]) -> None:
+    def __init__(self, role: Role[PlayerShard], policy: Policy) -> None:
         self._role = role
+        self.policy = policy
 
     async def __call__(self, batch: Batch) -> None:
         role = self._role
@@ -42,12 +46,14 @@ class CountAgent:
                     try:
                         read.append((self._read(record), record.offset))
                     except (ValueError, RecursionError) as error:
-                        reason = f"Not a verdict, a correction or an erasure: {error}"
+                        reason = f"Not a record of this topic: {error}"
                         role.reject(outbox, Source.of(record), reason)
                 await role.producer.deliver(outbox)
                 # With no await between them, a transaction holds both the rows and their position.
+                fold = Fold(shard, self.policy, now_ms())
                 for value, offset in read:
-                    fold(shard, value, offset)
+                    fold.apply(value, offset)
+                note_activity(shard, [each.judged_at for each, _ in read if type(each) is Verdict])
                 shard.positions[records[-1].topic] = records[-1].offset + 1
                 await asyncio.sleep(0)
             await role.state.flush()

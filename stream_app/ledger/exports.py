@@ -1,4 +1,4 @@
-"""Propensities as CSV that is safe to open in a spreadsheet."""
+"""Rows of counts as CSV that is safe to open in a spreadsheet."""
 
 import csv
 import io
@@ -8,14 +8,14 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
-from stream_app.contract.propensity import Propensity
-from stream_app.ledger.reports import OFFENCES
+from stream_app.contract.propensity import Day, Propensity
+from stream_app.contract.scores import OFFENCES
 
 # Ends an export that failed midway. It is neither JSON nor a row.
 BROKEN = b"\nERROR: this export is incomplete. Discard it and try again.\n"
 
 _FIGURES = ("messages", "toxic_messages", "propensity", "lower_bound", "unassessed")
-_COLUMNS = ("player_id", *_FIGURES, *OFFENCES, "until", "as_of")
+COLUMNS = ("player_id", *_FIGURES, *OFFENCES, "until", "as_of")
 
 # A spreadsheet leaves alone what starts with a letter, unless it spells a truth value or a date.
 _CONVERTED = re.compile(
@@ -41,9 +41,16 @@ def csv_lines(rows: Iterable[Sequence[Any]]) -> bytes:
     return text.getvalue().encode()
 
 
-def csv_header(columns: Iterable[str] = _COLUMNS) -> bytes:
+def csv_header(columns: Iterable[str] = COLUMNS) -> bytes:
     """Excel takes a file for UTF-8 only if it starts with a byte-order mark."""
     return (",".join(columns) + "\r\n").encode("utf-8-sig")
+
+
+def flat(counts: Propensity | Day) -> dict[str, Any]:
+    """With a column for each category."""
+    row: dict[str, Any] = dict(counts)
+    categories = row.pop("categories")
+    return row | {name: categories.get(name, 0) for name in OFFENCES}
 
 
 def propensity_csv(players: Iterable[Propensity]) -> bytes:

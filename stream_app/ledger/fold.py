@@ -1,24 +1,100 @@
 """What each record of the verdict topic changes in the ledger. No clock, and no Kafka."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from stream_app.contract.propensity import HOUR_MS, counted_at, is_erased
-from stream_app.contract.verdicts import Correction, Erasure, Verdict, VerdictRecord
-from stream_app.kafka.rows import rounded_up
-from stream_app.ledger.cases import CaseRow, case_key, case_of, fingerprint_of
+from stream_app.contract.scores import OFFENCES, POSSIBLE, gravity
+from stream_app.contract.verdicts import Correction, Erasure, Report, Verdict, VerdictRecord
+from stream_app.ledger.cases import CaseRow, PastRow, case_expiry, case_key, fingerprint_of, past_of
 from stream_app.ledger.players import PlayerShard
-from stream_app.ledger.tallies import KEPT_MS, TallyRow, empty_tally, full_key, open_key, tallies_of
+from stream_app.ledger.reports import take_report
+from stream_app.ledger.standing import Conduct
+from stream_app.ledger.tallies import TallyRow, empty_tally, full_key, open_key, tallies_of
+from stream_app.policy.rules import Policy
+
+# An older line adds its points and brings no step, so that replayed chat mutes nobody today.
+_FRESH_MS = HOUR_MS
 
 
-def fold(shard: PlayerShard, record: VerdictRecord, offset: int) -> None:
-    match record:
-        case Verdict():
-            _count(shard, record)
-        case Correction():
-            _correct(shard, record)
-        case Erasure() if record.erased_at > shard.erased_at(record.player_id):
-            shard.forget(record.player_id)
-            shard.mark_erased(record.player_id, record.erased_at, offset)
+class Fold(NamedTuple):
+    shard: PlayerShard
+    policy: Policy
+    now: int
+
+    def apply(self, record: VerdictRecord, offset: int) -> None:
+        shard = self.shard
+        match record:
+            case Verdict():
+                self._count(record, offset)
+            case Correction():
+                self._correct(record, offset)
+            case Report():
+                take_report(shard, record)
+            case Erasure() if record.erased_at > shard.erased_at(record.player_id):
+                shard.forget(record.player_id)
+                shard.mark_erased(record.player_id, record.erased_at, offset)
+
+    def _count(self, verdict: Verdict, offset: int) -> None:
+        shard, player_id, judged_at = self.shard, verdict.player_id, verdict.judged_at
+        if verdict.erased or is_erased(verdict.sent_at, judged_at, shard.erased_at(player_id)):
+            return
+        counts_at = counted_at(verdict.sent_at, judged_at)
+        is_new = add_to_tally(
+            shard,
+            player_id,
+            verdict.game,
+            fingerprint_of(verdict),
+            counts_at,
+            judged_at,
+            assessed=verdict.assessed,
+            toxic=verdict.toxic,
+            offences=verdict.offences,
+            revision=verdict.revision or 0,
+        )
+        if not (verdict.toxic or verdict.review):
+            return
+        # A report can come before the verdict of a long line.
+        key = case_key(verdict)
+        case = shard.row(key, CaseRow) or CaseRow(case_expiry(verdict), judged_at, player_id)
+        if is_new:
+            case.judge(verdict, shard.erased_at)
+            shard.put(key, case)
+        elif not _edit(shard, verdict, case):
+            return
+        if verdict.toxic and counts_at > self.now - _FRESH_MS:
+            self._conduct(player_id).climb(verdict.game, key, offset)
+
+    def _correct(self, correction: Correction, offset: int) -> None:
+        shard, player_id, key = self.shard, correction.player_id, case_key(correction)
+        if not (found := shard.find(player_id, fingerprint_of(correction))):
+            return
+        tally_key, tally, place = found
+        # Of a message that was never flagged no time is kept, so its case takes the decision's.
+        case = shard.row(key, CaseRow) or CaseRow(
+            tally.expires_at, correction.corrected_at, player_id
+        )
+        if correction == case.correction:
+            return
+        shard.put(key, case)
+        if correction.corrected_at < case.corrected_at:
+            _set_aside(shard, key, case, correction)
+            return
+        _set_aside(shard, key, case, case.correction)
+        was_toxic = bool(tally.gravity(place))
+        case.correct(correction)
+        tally.correct(place, correction.toxic)
+        if correction.toxic and (verdict := case.whole_verdict()) and not verdict.offences:
+            doubted = (name.removeprefix(POSSIBLE) for name in verdict.reasons if POSSIBLE in name)
+            tally.doubts[place] = [name for name in doubted if name in OFFENCES]
+        shard.put(tally_key, tally)
+        if was_toxic and not correction.toxic:
+            self._conduct(player_id).reconsider(correction)
+        elif correction.toxic and not was_toxic and correction.corrected_at > self.now - _FRESH_MS:
+            self._conduct(player_id).climb(correction.game, key, offset)
+
+    def _conduct(self, player_id: str) -> Conduct:
+        return Conduct(self.shard, self.policy, player_id, self.now)
 
 
 def add_to_tally(
@@ -32,6 +108,7 @@ def add_to_tally(
     assessed: bool,
     toxic: bool,
     offences: Sequence[str],
+    revision: int = 0,
 ) -> bool:
     """False for a message that is counted already."""
     prefix = tallies_of(player_id)
@@ -44,43 +121,48 @@ def add_to_tally(
     if tally.is_full:
         shard.put(full_key(key, tally), tally)
         tally = empty_tally(player_id, game)
-    tally.add(fingerprint, counts_at, judged_at, assessed=assessed, toxic=toxic, offences=offences)
+    tally.add(
+        fingerprint,
+        counts_at,
+        judged_at,
+        assessed=assessed,
+        toxic=toxic,
+        offences=offences,
+        revision=revision,
+    )
     shard.put(key, tally)
     return True
 
 
-def _count(shard: PlayerShard, verdict: Verdict) -> None:
-    judged_at, erased_at = verdict.judged_at, shard.erased_at(verdict.player_id)
-    counts_at = counted_at(verdict.sent_at, judged_at)
-    if verdict.erased or is_erased(counts_at, judged_at, erased_at):
-        return
-    is_new = add_to_tally(
-        shard,
-        verdict.player_id,
-        verdict.game,
-        fingerprint_of(verdict),
-        counts_at,
-        judged_at,
-        assessed=verdict.assessed,
-        toxic=verdict.toxic,
-        offences=verdict.offences,
-    )
-    if is_new and (verdict.toxic or verdict.review):
-        expires_at = rounded_up(max(counts_at, judged_at) + KEPT_MS, HOUR_MS)
-        shard.put(case_key(verdict), case_of(verdict, expires_at, shard.erased_at))
+def _edit(shard: PlayerShard, verdict: Verdict, case: CaseRow) -> bool:
+    """Take in a flagged verdict of a message that is counted. True if it now counts as worse."""
+    found = shard.find(verdict.player_id, fingerprint_of(verdict))
+    if not found or not found[1].note_edit(found[2], verdict.revision or 0):
+        return False
+    (tally_key, tally, place), key = found, case_key(verdict)
+    worse = verdict.toxic and gravity(verdict.offences) > tally.gravity(place)
+    earlier = case.whole_verdict()
+    if worse:
+        tally.correct(place, True)
+        tally.offences[place] = verdict.offences
+        # A moderator decided on the earlier text, so this one needs them again.
+        case.review |= case.correction is not None
+        _set_aside(shard, key, case, case.correction)
+        case.correction = None
+    if worse or not earlier:
+        case.judge(verdict, shard.erased_at)
+    if earlier:
+        case.keep_version(earlier if worse else verdict)
+    case.review |= verdict.review
+    shard.put(tally_key, tally)
+    shard.put(key, case)
+    return worse
 
 
-def _correct(shard: PlayerShard, correction: Correction) -> None:
-    found = shard.find(correction.player_id, fingerprint_of(correction))
-    if found is None:
-        return
-    key, tally, place = found
-    # Of a message that was never flagged no time is kept, so its case is listed by the decision's.
-    case = shard.row(case_key(correction), CaseRow) or CaseRow(
-        tally.expires_at, correction.corrected_at, correction.player_id
-    )
-    if correction.corrected_at >= case.corrected_at:
-        case.correct(correction)
-        tally.correct(place, correction.toxic)
-        shard.put(case_key(correction), case)
-        shard.put(key, tally)
+def _set_aside(
+    shard: PlayerShard, key: bytes, case: CaseRow, correction: Correction | None
+) -> None:
+    if correction:
+        place = past_of(case.player_id, key) + correction.corrected_at.to_bytes(6)
+        shard.put(place, PastRow(case.expires_at, correction))
+        case.has_past = True

@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from stream_app.contract.roles import Case
-from stream_app.contract.verdicts import Correction, EvidenceLine, Verdict
+from stream_app.contract.cases import Case
+from stream_app.contract.verdicts import Correction, EvidenceLine
 
 _Row = dict[str, Any]
 # A line's player and message id.
@@ -18,41 +18,42 @@ _Name = tuple[str, str]
 def labelled_log(cases: Iterable[Case]) -> Iterator[_Row]:
     """Match by match, each line once and in time order. Context has no label.
 
-    A message that was never flagged has no stored text, and so gives nothing.
+    A message that was never flagged gives a label only where another decided case quotes it.
     """
     matches = defaultdict(list)
     for case in sorted(cases, key=lambda case: case.cursor):
-        if (verdict := case.verdict) and (correction := case.correction):
-            matches[verdict.game, verdict.match_id].append((verdict, correction))
+        if correction := case.correction:
+            matches[correction.game, correction.match_id].append((case, correction))
     for (game, match_id), decided in matches.items():
         for row in _match_rows(decided):
             yield {"game": game, "match_id": match_id, **row}
 
 
-def _match_rows(decided: Iterable[tuple[Verdict, Correction]]) -> list[_Row]:
+def _match_rows(decided: list[tuple[Case, Correction]]) -> list[_Row]:
     rows: dict[_Name, _Row] = {}
     earlier: defaultdict[_Name, list[_Name]] = defaultdict(list)
-    for verdict, correction in decided:
-        assert verdict.evidence
-        context = verdict.evidence.context
-        for line in context:
-            rows.setdefault(_name(line), asdict(line) | {"label": None})
-        # As another case's context, this line may already be there, cut short.
-        line = EvidenceLine(
+    for case, _ in decided:
+        if not (verdict := case.verdict) or not (evidence := verdict.evidence):
+            continue
+        own = EvidenceLine(
             verdict.message_id,
             verdict.player_id,
             verdict.sent_at,
-            verdict.evidence.team,
+            evidence.team,
             verdict.channel,
-            verdict.evidence.text,
+            evidence.text,
         )
-        rows[_name(line)] = asdict(line) | {
-            "label": int(correction.toxic),
-            "moderator": correction.moderator,
-            "corrected_at": correction.corrected_at,
-        }
-        for first, second in pairwise(map(_name, [*context, line])):
-            earlier[second].append(first)
+        for lines in ([*evidence.context, own], case.lines):
+            for line in lines:
+                rows.setdefault(_name(line), asdict(line) | {"label": None})
+            for first, second in pairwise(map(_name, lines)):
+                earlier[second].append(first)
+        # As another case's context, this line may already be there, cut short.
+        rows[_name(own)]["text"] = own.text
+    for _, correction in decided:
+        if row := rows.get(_name(correction)):
+            row["label"] = int(correction.toxic)
+            row |= {"moderator": correction.moderator, "corrected_at": correction.corrected_at}
     arrived = [rows[name] for name in _arrival_order(rows, earlier)]
     return sorted(arrived, key=lambda row: row["sent_at"])
 
@@ -70,5 +71,5 @@ def _arrival_order(names: Iterable[_Name], earlier: Mapping[_Name, list[_Name]])
             stack += [(name, True), *((other, False) for other in earlier.get(name, ()))]
 
 
-def _name(line: EvidenceLine) -> _Name:
+def _name(line: EvidenceLine | Correction) -> _Name:
     return line.player_id, line.message_id

@@ -16,9 +16,10 @@ from stream_app.kafka.fingerprints import SIZE
 from stream_app.kafka.migration import old_rows, read_partition
 from stream_app.kafka.settings import KafkaSettings
 from stream_app.kafka.topics import admin_client
-from stream_app.ledger.cases import CaseRow, case_key, case_of
+from stream_app.ledger.cases import CaseRow, case_key
 from stream_app.ledger.fold import add_to_tally
 from stream_app.ledger.players import PlayerShard
+from stream_app.ledger.reading import counts_of
 
 # Each message's game, in the scratch copy.
 _GAME = b"~game/"
@@ -70,13 +71,15 @@ class OldPlayers:
                 expected.count(
                     assessed=message.assessed, toxic=message.toxic, offences=message.offences
                 )
-            yield shard.counts(player_id, range(first // HOUR_MS, last // HOUR_MS + 1)) == expected
+            hours = range(first // HOUR_MS, last // HOUR_MS + 1)
+            yield counts_of(shard, player_id, hours) == expected
         for rows in old_rows(old, b"case/"):
             for _, (_, _, *stored) in rows:
                 key, verdict, correction = _case(*stored)
                 case = shard.stored(key, CaseRow)
-                shown = case and case.shown(key)
-                yield bool(shown and (shown.verdict, shown.correction) == (verdict, correction))
+                yield bool(
+                    case and (case.whole_verdict(), case.correction) == (verdict, correction)
+                )
 
 
 def convert_rows(old: Disk, shard: PlayerShard) -> Iterator[None]:
@@ -100,10 +103,12 @@ def convert_rows(old: Disk, shard: PlayerShard) -> Iterator[None]:
     for rows in old_rows(old, b"case/"):
         for _, (expires_at, judged_at, *stored) in rows:
             key, verdict, correction = _case(*stored)
+            about = verdict or correction
+            assert about
+            case = CaseRow(expires_at, judged_at, about.player_id)
             if verdict:
-                case = case_of(verdict, expires_at, lambda player_id: 0)
+                case.judge(verdict, lambda player_id: 0)
             if correction:
-                case = case if verdict else CaseRow(expires_at, judged_at, correction.player_id)
                 case.correct(correction)
             shard.put(key, case)
         yield

@@ -1,26 +1,23 @@
-"""The ledger's table: each player's tallies and cases, in their own partition."""
+"""The ledger's table: each player's tallies, cases and sanctions, in their own partition."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from heapq import nlargest
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from stream_app.contract.propensity import Counts
-from stream_app.contract.roles import Case, ReviewState
+from stream_app.contract.cases import CaseFilter
+from stream_app.contract.events import digest
 from stream_app.kafka.disk import Entries
 from stream_app.kafka.fingerprints import Fingerprints
 from stream_app.kafka.rows import PurgeRow, decode
 from stream_app.kafka.shard import Shard, Steps
-from stream_app.ledger.cases import (
-    CASE,
-    QUEUE,
-    STATES,
-    CaseRow,
-    listed_key,
-    listed_under,
-    listing,
-    place_in_listing,
-)
-from stream_app.ledger.tallies import TALLY, TallyRow, hours_within, tallies_of
+from stream_app.ledger.cases import CASE, NAME_BYTES, PAST, REPORT, CaseRow
+from stream_app.ledger.listings import COUNT, counters_of, entries_of, lanes_of
+from stream_app.ledger.tallies import TALLY, TallyRow, tallies_of
+
+# Followed by the digests of the player and of the sanction's id.
+SANCTION = b"sanction/"
+# Sanctions and lifts that are not yet published, in order.
+OUTGOING = b"outgoing/"
 
 _CACHE_BYTES = 12 * 2**20
 # About what a player takes in the cache besides their fingerprints, and a message that is added.
@@ -30,25 +27,32 @@ _PLAYER = len(tallies_of(""))
 
 class PlayerShard(Shard):
     dense = True
+    indexes = 1
 
     def __init__(self, path: Path, partitions: int) -> None:
         super().__init__(path, partitions)
         # Players' fingerprints, by the prefix of their tallies.
         self._counted: dict[bytes, Fingerprints] = {}
         self._cached_bytes = 0
+        self.case_counts = Counter({key: int(value) for key, value in self.disk.under(COUNT)})
+        self.has_outgoing = False
 
     def index(self, key: bytes, old: bytes | None, new: bytes | None) -> Entries:
         entries: Entries = {}
         if key.startswith(CASE):
-            for row, value in ((old, None), (new, b"")):
+            for row, value, step in ((old, None, -1), (new, b"", 1)):
                 if row:
-                    entries |= dict.fromkeys(listed_under(key, decode(row, CaseRow)), value)
+                    case = decode(row, CaseRow)
+                    facts = case.facts()
+                    entries |= dict.fromkeys(entries_of(key, case, facts), value)
+                    for counter in counters_of(case, facts):
+                        cases = self.case_counts[counter] = self.case_counts[counter] + step
+                        entries[counter] = b"%d" % cases if cases else None
         return entries
-
-    # For the fold
 
     def take_over(self) -> None:
         super().take_over()
+        self.has_outgoing = True
         self._counted, self._cached_bytes = {}, 0
 
     def counted(self, prefix: bytes) -> Fingerprints:
@@ -72,25 +76,32 @@ class PlayerShard(Shard):
                 return key, tally, place
         return None
 
-    def forget(self, player_id: str) -> None:
-        """Delete a player's own rows."""
-        prefix = tallies_of(player_id)
-        listed = (self.disk.under(listing(player_id, state)) for state in STATES)
-        keys = {listed_key(entry) for entries in listed for entry, _ in entries}
+    def case_keys(self, player_id: str) -> set[bytes]:
+        """Written or not. Some may have been deleted since."""
+        listed = (self.disk.under(lane.prefix) for lane in lanes_of(CaseFilter(player_id)))
+        keys = {CASE + entry[-NAME_BYTES:] for entries in listed for entry, _ in entries}
         for key in self.unwritten_under(CASE):
             if (case := self.row(key, CaseRow)) and case.player_id == player_id:
                 keys.add(key)
-        for key in keys | self.keys_under(prefix):
+        return keys
+
+    def forget(self, player_id: str) -> None:
+        """Delete a player's own rows."""
+        own = (
+            self.keys_under(kind + digest(player_id)) for kind in (TALLY, PAST, REPORT, SANCTION)
+        )
+        for key in self.case_keys(player_id).union(*own):
             self.put(key, None)
-        self._counted[prefix] = Fingerprints()
+        self._counted[tallies_of(player_id)] = Fingerprints()
 
     def purge_steps(self, purges: Mapping[str, PurgeRow]) -> Steps:
         """Reads every case. An index of whom each quotes would need up to 24 entries a case."""
         for entries in self.disk.steps(CASE):
             for key, value in entries:
-                quotes = not purges.keys().isdisjoint(decode(value, CaseRow).quoted)
-                if quotes and (case := self.row(key, CaseRow)):
-                    case.quote(case.lines(), self.erased_at)
+                names = not purges.keys().isdisjoint(decode(value, CaseRow).others())
+                if names and (case := self.row(key, CaseRow)):
+                    case.quote(*case.lines(), self.erased_at)
+                    case.reports = [each for each in case.reports if each.reporter_id not in purges]
                     self.put(key, case)
             yield False
 
@@ -100,46 +111,3 @@ class PlayerShard(Shard):
             if counted and (tally := self.row(key, TallyRow)):
                 counted.remove(tally.fingerprints)
         super().expire(keys)
-
-    # For the routes, which see only what is written
-
-    def counts(self, player_id: str, hours: range) -> Counts:
-        counts = Counts()
-        for key, value in self.disk.under(tallies_of(player_id)):
-            if within := hours_within(key, hours):
-                decode(value, TallyRow).count(counts, within)
-        return counts
-
-    def all_counts(self, hours: range) -> Iterator[list[tuple[str, Counts]]]:
-        """Of every player who wrote in those hours, a step at a time."""
-        players: list[tuple[str, Counts]] = []
-        for entries in self.disk.steps(TALLY):
-            for key, value in entries:
-                if within := hours_within(key, hours):
-                    tally = decode(value, TallyRow)
-                    if not players or players[-1][0] != tally.player_id:
-                        players.append((tally.player_id, Counts()))
-                    tally.count(players[-1][1], within)
-            # The last player may have more tallies in the next step.
-            yield _who_wrote(players[:-1])
-            del players[:-1]
-        yield _who_wrote(players)
-
-    def cases(
-        self, player_id: str | None, state: ReviewState | None, before: str | None, limit: int
-    ) -> list[Case]:
-        prefixes = [listing(player_id, each) for each in ([state] if state else STATES)]
-        if in_queue := state == "pending" and player_id is None:
-            prefixes = [QUEUE]
-        listed = [
-            entry.removeprefix(prefix)
-            for prefix in prefixes
-            for entry, _ in self.disk.below(prefix, place_in_listing(before), limit)
-        ]
-        keys = map(listed_key, nlargest(limit, listed))
-        cases = ((key, self.stored(key, CaseRow)) for key in keys)
-        return [case.shown(key, in_queue=in_queue) for key, case in cases if case]
-
-
-def _who_wrote(players: list[tuple[str, Counts]]) -> list[tuple[str, Counts]]:
-    return [(name, counts) for name, counts in players if counts.messages or counts.unassessed]

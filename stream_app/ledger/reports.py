@@ -1,140 +1,60 @@
-"""Rankings and summaries of any number of players, in bounded memory.
+"""Players' reports. Those of one player in one match share a case, and none of them counts."""
 
-Workers reduce their own players, and the results merge into what one pass would have given.
-"""
+from stream_app.contract.cases import Complaint
+from stream_app.contract.events import digest, match_key
+from stream_app.contract.propensity import is_erased
+from stream_app.contract.verdicts import Report
+from stream_app.ledger.cases import REPORT, CaseRow, ReportRow, case_expiry, case_key
+from stream_app.ledger.players import PlayerShard
 
-from bisect import insort
-from collections import Counter
-from collections.abc import Iterable
-
-from typing_extensions import TypedDict
-
-from stream_app.contract.propensity import Propensity, lower_bound
-from stream_app.contract.scores import CATEGORIES, SAFETY, SPAM
-
-BINS = 20
-# What a policy can count against a player: a category, or one of its other rules.
-OFFENCES = (
-    *CATEGORIES,
-    "self_harm",
-    *(name for name in SAFETY if name != "grooming"),
-    SPAM,
-    "denied_term",
-    "denied_link",
-    "toxicity",
-)
+# With these, a case still fits in a Kafka record.
+_REPORTERS, _LINES, _NAMED_LINES = 30, 58, 6
 
 
-class Ranking(TypedDict):
-    """The highest `lower_bound` first."""
-
-    players: list[Propensity]
-    until: int
-    as_of: int
-
-
-class Bin(TypedDict):
-    """Propensities from `low` up to, but without, `high`. The last bin includes 1."""
-
-    low: float
-    high: float
-    players: int
-
-
-class Summary(TypedDict):
-    """A week's totals. `min_messages` applies to the histogram alone."""
-
-    players: int
-    messages: int
-    toxic_messages: int
-    unassessed: int
-    categories: dict[str, int]
-    histogram: list[Bin]
-    until: int
-    as_of: int
-
-
-class Ranker:
-    """With a category, ranks by the lower bound of that category's share, among its offenders."""
-
-    def __init__(
-        self, *, limit: int, min_messages: int, category: str | None, until: int, as_of: int
-    ) -> None:
-        self._limit = limit
-        self._min_messages = max(min_messages, 1)
-        self._category = category
-        self._until, self._as_of = until, as_of
-        self._best: list[Propensity] = []
-
-    def add(self, players: Iterable[Propensity]) -> None:
-        best, place = self._best, self._place
-        for player in players:
-            self._as_of = min(self._as_of, player["as_of"])
-            if player["messages"] < self._min_messages:
-                continue
-            if self._category and not player["categories"].get(self._category):
-                continue
-            if len(best) < self._limit or place(player) < place(best[-1]):
-                insort(best, player, key=place)
-                del best[self._limit :]
-
-    def merge(self, part: Ranking) -> None:
-        self._as_of = min(self._as_of, part["as_of"])
-        self.add(part["players"])
-
-    def result(self) -> Ranking:
-        return {"players": self._best, "until": self._until, "as_of": self._as_of}
-
-    def _place(self, player: Propensity) -> tuple[float, str]:
-        if self._category:
-            bound = lower_bound(player["categories"][self._category], player["messages"])
-        else:
-            bound = player["lower_bound"] or 0.0
-        return -bound, player["player_id"]
+def take_report(shard: PlayerShard, report: Report) -> None:
+    player_id, line = report.player_id, report.line
+    erased = is_erased(line.sent_at, line.judged_at, shard.erased_at(player_id))
+    if (
+        erased
+        or line.player_id != player_id
+        or report.reported_at <= shard.erased_at(report.reporter_id)
+    ):
+        return
+    pointer = REPORT + digest(player_id) + digest(match_key(report.game, report.match_id))[:8]
+    key = row.case if (row := shard.row(pointer, ReportRow)) else b""
+    case = shard.row(key, CaseRow) if key else None
+    if case is None or not (case.review or _has_seen(case, report)):
+        key = case_key(report.line)
+        expires_at = case_expiry(line)
+        case = shard.row(key, CaseRow) or CaseRow(expires_at, 0, player_id)
+        if case.verdict is None:
+            case.judge(report.line, shard.erased_at)
+        case.review = True
+        shard.put(pointer, ReportRow(case.expires_at, key))
+    reports = {each.reporter_id: each for each in case.reports}
+    earlier = reports.get(report.reporter_id)
+    reports[report.reporter_id] = Complaint(
+        report.reporter_id,
+        report.message_id or (earlier.message_id if earlier else None),
+        report.note or (earlier.note if earlier else None),
+        report.reported_at,
+    )
+    case.reports = list(reports.values())[:_REPORTERS]
+    _add_lines(shard, case, report)
+    shard.put(key, case)
 
 
-class Summariser:
-    def __init__(self, *, min_messages: int, until: int, as_of: int) -> None:
-        self._min_messages = max(min_messages, 1)
-        self._until, self._as_of = until, as_of
-        self._players = self._messages = self._toxic_messages = self._unassessed = 0
-        self._categories: Counter[str] = Counter()
-        self._bins = [0] * BINS
+def _has_seen(case: CaseRow, report: Report) -> bool:
+    """Whether the moderator who decided the case had all of the player's lines before them."""
+    seen = {(line.player_id, line.message_id) for line in case.lines()[1]}
+    own = (line for line in report.lines if line.player_id == report.player_id)
+    return all((line.player_id, line.message_id) in seen for line in own)
 
-    def add(self, players: Iterable[Propensity]) -> None:
-        for player in players:
-            self._players += 1
-            self._total(player)
-            if player["messages"] >= self._min_messages:
-                # Integers, since floating point would put some exact shares one bin too low.
-                index = player["toxic_messages"] * BINS // player["messages"]
-                self._bins[min(index, BINS - 1)] += 1
 
-    def merge(self, part: Summary) -> None:
-        self._players += part["players"]
-        self._total(part)
-        for index, bin_ in enumerate(part["histogram"]):
-            self._bins[index] += bin_["players"]
-
-    def result(self) -> Summary:
-        return {
-            "players": self._players,
-            "messages": self._messages,
-            "toxic_messages": self._toxic_messages,
-            "unassessed": self._unassessed,
-            "categories": dict(sorted(self._categories.items(), key=lambda c: (-c[1], c[0]))),
-            "histogram": [
-                {"low": index / BINS, "high": (index + 1) / BINS, "players": players}
-                for index, players in enumerate(self._bins)
-            ],
-            "until": self._until,
-            "as_of": self._as_of,
-        }
-
-    def _total(self, counts: Propensity | Summary) -> None:
-        self._messages += counts["messages"]
-        self._toxic_messages += counts["toxic_messages"]
-        self._unassessed += counts["unassessed"]
-        self._as_of = min(self._as_of, counts["as_of"])
-        if counts["categories"]:
-            self._categories.update(counts["categories"])
+def _add_lines(shard: PlayerShard, case: CaseRow, report: Report) -> None:
+    context, kept = case.lines()
+    lines = list({(line.player_id, line.message_id): line for line in kept + report.lines}.values())
+    named = {each.message_id for each in case.reports}
+    older = [line for line in lines[:-_LINES] if line.player_id == case.player_id]
+    older = [line for line in older if line.message_id in named][:_NAMED_LINES]
+    case.quote(context, older + lines[-_LINES:], shard.erased_at)

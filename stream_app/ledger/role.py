@@ -1,40 +1,44 @@
 """The ledger role: its agent, and what the routes may ask of it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from functools import partial
 
-from msgspec.json import encode
+from msgspec import UnsetType
 
 from stream_app.clock import now_ms
-from stream_app.contract.propensity import Propensity, propensity_of, window
-from stream_app.contract.roles import Case, ReviewState, UnavailableError, UnknownMessageError
+from stream_app.contract.cases import Case, CaseFilter, Overview
+from stream_app.contract.player_data import OwnRows, Traces
+from stream_app.contract.propensity import Day, Propensity, propensity_of, window
+from stream_app.contract.roles import NotStoredError, UnavailableError
+from stream_app.contract.sanctions import PastSanction, Sanction, Standing
 from stream_app.contract.verdicts import SCHEMA_VERSION, Correction, Erasure
 from stream_app.kafka.faust.inbox import Inbox
 from stream_app.kafka.outbox import Outbox
 from stream_app.kafka.parcels import pack
 from stream_app.kafka.role import WRITE_SECONDS, Role, within
 from stream_app.kafka.settings import Deployment
-from stream_app.ledger.cases import CaseRow, case_key, fingerprint_of
+from stream_app.ledger import reading
+from stream_app.ledger.announcing import announce
 from stream_app.ledger.count import CountAgent
+from stream_app.ledger.days import Days
+from stream_app.ledger.deciding import Decisions, caught_up
 from stream_app.ledger.migration import OldPlayers
+from stream_app.ledger.player_data import own_rows, traces_in_cases
 from stream_app.ledger.players import PlayerShard
+from stream_app.ledger.standing import Conduct, SanctionRow, sanction_key
+from stream_app.ledger.tallies import TallyRow, tallies_of
+from stream_app.policy.rules import Policy
 
-_FETCH_MS = 100
 # No player waits for a count, and each batch costs a transaction for each partition.
 _LINGER_SECONDS = 0.5
 _BATCH_BYTES = 3 * 2**20
 
 
-async def _until(condition: Callable[[], object]) -> None:
-    while not condition():
-        await asyncio.sleep(0.01)
-
-
 class LedgerRole(Role[PlayerShard]):
     """Implements `contract.roles.Ledger`."""
 
-    def __init__(self, deployment: Deployment) -> None:
+    def __init__(self, deployment: Deployment, policy: Policy) -> None:
         kafka = deployment.kafka
         verdicts = Inbox(linger=_LINGER_SECONDS, batch_bytes=_BATCH_BYTES)
         super().__init__(
@@ -44,79 +48,131 @@ class LedgerRole(Role[PlayerShard]):
             {kafka.verdicts: verdicts, kafka.erasures: Inbox()},
             OldPlayers(kafka),
         )
-        count = CountAgent(self)
-        self.app.batch_agent(kafka.verdicts, count)
-        self.app.batch_agent(kafka.erasures, count)
+        self._count = CountAgent(self, policy)
+        self._decisions = Decisions(self)
+        self.app.batch_agent(kafka.verdicts, self._count)
+        self.app.batch_agent(kafka.erasures, self._count)
 
-    async def propensity(self, player_id: str, until: int) -> Propensity:
+    async def work_off(self) -> None:
+        await announce(self)
+
+    # Counts
+
+    async def propensity(self, player_id: str, until: int, game: str | None) -> Propensity:
         partition = self.player_partition(player_id)
         as_of = await self._as_of(partition)
-        counts = self.shard(partition).counts(player_id, window(until))
+        counts = reading.counts_of(self.shard(partition), player_id, window(until), game)
         return propensity_of(player_id, counts, until, as_of)
 
     async def propensities(
-        self, partition: int, until: int, min_messages: int
+        self, partition: int, until: int, min_messages: int, game: str | None
     ) -> AsyncIterator[list[Propensity]]:
-        as_of = await self._as_of(partition)
-        shard = self.shard(partition)
-        for players in shard.all_counts(window(until)):
+        as_of, steps = (
+            await self._as_of(partition),
+            partial(reading.all_counts, hours=window(until), game=game),
+        )
+        async for players in self.scan(partition, steps):
             yield [
                 propensity_of(player_id, counts, until, as_of)
                 for player_id, counts in players
                 if counts.messages >= min_messages
             ]
-            if self.shard(partition) is not shard:
-                raise UnavailableError("The partition moved during the scan.")
+
+    async def days(self, partition: int, game: str | None) -> list[Day]:
+        days = Days()
+        async for _ in self.scan(partition, partial(reading.count_days, days=days, game=game)):
+            pass
+        return days.result()
+
+    # Cases
 
     async def cases(
-        self,
-        partition: int,
-        *,
-        player_id: str | None,
-        state: ReviewState | None,
-        before: str | None,
-        limit: int,
+        self, partition: int, wanted: CaseFilter, before: str | None, limit: int
     ) -> list[Case]:
-        return self.shard(partition).cases(player_id, state, before, limit)
+        steps = partial(reading.listed_cases, wanted=wanted, before=before, limit=limit)
+        return [case async for cases in self.scan(partition, steps) for case in cases]
 
-    async def correct(self, correction: Correction) -> None:
-        player_id, asked_at = correction.player_id, now_ms()
-        to = (self.kafka.verdicts, self.player_partition(player_id))
+    def overview(self, partition: int) -> Overview:
+        return reading.overview_of(self.shard(partition))
 
-        def is_counted() -> bool:
-            return self.shard(to[1]).find(player_id, fingerprint_of(correction)) is not None
+    async def correct(self, correction: Correction, replaces: int | UnsetType | None) -> Correction:
+        return await self._decisions.make(correction, replaces)
 
-        def corrected_at() -> int:
-            case = self.shard(to[1]).stored(case_key(correction), CaseRow)
-            return case.corrected_at if case else 0
+    # Sanctions
 
-        def has_caught_up() -> bool:
-            # A fetch that ends just after the question may have been answered just before it.
-            return (self.consumer.partitions.as_of(*to) or 0) > asked_at + _FETCH_MS
+    async def standing(self, player_id: str, game: str | None) -> Standing:
+        as_of = await self._as_of(self.player_partition(player_id))
+        standing = self._conduct(player_id).standing(game)
+        standing.as_of = as_of
+        return standing
 
-        async with within(WRITE_SECONDS, "The count of this message"):
-            # Its verdict may be published and not yet counted.
-            await _until(lambda: is_counted() or has_caught_up())
-            if not is_counted():
-                raise UnknownMessageError("No verdict of this message is stored.")
-            # The latest correction wins even if an earlier owner's clock ran ahead.
-            stamp = correction.corrected_at = max(correction.corrected_at, corrected_at() + 1)
-            await self.producer.deliver_one(to, player_id.encode(), encode(correction))
-            await _until(lambda: corrected_at() >= stamp or not is_counted())
+    def sanctions(self, player_id: str) -> list[PastSanction]:
+        return self._conduct(player_id).sanctions()
+
+    async def impose(self, sanction: Sanction) -> Sanction:
+        conduct = self._conduct(sanction.player_id)
+        key = sanction_key(sanction.player_id, sanction.sanction_id)
+        if not conduct.shard.row(key, SanctionRow):
+            conduct.impose(sanction)
+        return (await self._written(conduct.shard, key)).sanction
+
+    async def lift(
+        self, player_id: str, sanction_id: str, moderator: str, note: str | None
+    ) -> Sanction:
+        conduct, key = self._conduct(player_id), sanction_key(player_id, sanction_id)
+        if not (row := conduct.shard.row(key, SanctionRow)):
+            raise NotStoredError("That player has no sanction with this id.")
+        conduct.lift(row, moderator, note, [])
+        if not (lift := (await self._written(conduct.shard, key)).lift):
+            raise UnavailableError("Partitions moved before the lift was stored.")
+        return lift
+
+    # A player's data
+
+    async def own_rows(self, player_id: str) -> OwnRows:
+        return own_rows(self._conduct(player_id))
+
+    async def traces(self, partition: int, player_id: str) -> Traces:
+        whole = Traces([], [])
+        async for traces in self.scan(partition, partial(traces_in_cases, player_id=player_id)):
+            whole.lines += traces.lines
+            whole.reports += traces.reports
+        return whole
 
     async def erase(self, player_id: str) -> int:
         """Any match may hold the player's lines, so the erasure goes to all of judging first."""
-        now, outbox = now_ms(), Outbox()
-        self.require_available()
-        erasure = Erasure(player_id=player_id, erased_at=now, schema_version=SCHEMA_VERSION)
-        for partition in range(self.partitions):
-            outbox[self.kafka.admitted, partition] = [(None, pack(now, erasure=erasure))]
+        partition, outbox = self.player_partition(player_id), Outbox()
         async with within(WRITE_SECONDS, "Kafka's acknowledgement"):
-            await self.producer.deliver(outbox)
-        return now
+            await caught_up(self, partition)
+            now, shard = await self.clock.ask(), self.shard(partition)
+            # A backend's clock may be ahead of Kafka's, and its lines must not come back.
+            tallies = shard.rows_under(tallies_of(player_id), TallyRow).values()
+            erased_at = max(now, shard.erased_at(player_id) + 1, *(each.latest for each in tallies))
+            erasure = Erasure(
+                player_id=player_id, erased_at=erased_at, schema_version=SCHEMA_VERSION
+            )
+            for each in range(self.partitions):
+                outbox[self.kafka.admitted, each] = [(None, pack(now, erasure=erasure))]
+            await asyncio.shield(self.producer.deliver(outbox))
+        return erased_at
 
     async def has_erased(self, partition: int, player_id: str, erased_at: int) -> bool:
         return self.shard(partition).has_erased(player_id, erased_at)
+
+    def _conduct(self, player_id: str) -> Conduct:
+        shard = self.shard(self.player_partition(player_id))
+        return Conduct(shard, self._count.policy, player_id, now_ms())
+
+    async def _written(self, shard: PlayerShard, key: bytes) -> SanctionRow:
+        async with within(WRITE_SECONDS, "Kafka's acknowledgement"):
+            written = await asyncio.shield(self.state.flush())
+        if not (
+            written
+            and shard in self.state.shards.values()
+            and (row := shard.stored(key, SanctionRow))
+        ):
+            raise UnavailableError("Partitions moved before the sanction was stored.")
+        return row
 
     async def _as_of(self, partition: int) -> int:
         """It is unknown only until the partition's next fetch."""

@@ -98,6 +98,11 @@ def place_in_context(
     return Utterance(event, context)
 
 
+def readable_by(event: Event, lines: Sequence[Line]) -> list[Line]:
+    """The lines that an event's sender wrote or could read, whenever they were sent."""
+    return [line for line in lines if line.player_id == event.player_id or _could_read(event, line)]
+
+
 def _could_read(event: Event, line: Line) -> bool:
     match line.audience or _SEEN_BY.get(line.channel, "sender"):
         case "everyone":

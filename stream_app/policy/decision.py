@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from stream_app.contract.scores import Score
 from stream_app.contract.utterances import Utterance
-from stream_app.contract.verdicts import Evidence, EvidenceLine, Mask, Verdict
+from stream_app.contract.verdicts import Evidence, Mask, Verdict
 from stream_app.policy.masks import merged, offending_words, starred
 from stream_app.policy.rules import APART, Rule, Rules
 from stream_app.policy.signs import Signs
@@ -12,7 +12,6 @@ from stream_app.text.normalising import Word
 from stream_app.text.terms import Span
 
 _OF_PRIVATE_PARTS = ("personal_data", "doxxing")
-_SHOWN = len(EvidenceLine.__struct_fields__)
 
 
 @dataclass(slots=True)
@@ -82,4 +81,4 @@ def _evidence(finding: Finding) -> Evidence:
     # To decide whether someone was exposed, a moderator must see what was said of them.
     if finding.signs.private and all(rule.category != "doxxing" for rule in finding.set_off):
         text = starred(text, finding.signs.private)
-    return Evidence(text, event.team, [EvidenceLine(*line[:_SHOWN]) for line in context])
+    return Evidence(text, event.team, [line.as_evidence() for line in context])

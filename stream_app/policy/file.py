@@ -2,6 +2,7 @@
 
 import re
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -15,10 +16,15 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from stream_app.contract.errors import UserError, describe
+from stream_app.contract.scores import OFFENCES
 from stream_app.contract.utterances import SeenBy
 from stream_app.contract.verdicts import Action
 from stream_app.text.patterns import Patterns
 from stream_app.text.terms import term_of
+
+# The points of a line that a moderator finds toxic, and that no category explains.
+CONFIRMED = "confirmed"
+LONGEST_MUTE_MINUTES = 30 * 24 * 60
 
 
 def _term(text: str) -> str:
@@ -159,7 +165,37 @@ class ChannelScope(Scope, frozen=True):
     seen_by: SeenBy | None = None
 
 
+class RungTable(_Table, frozen=True):
+    # There is no `ban`, which is for a moderator alone.
+    step: Literal["warn", "mute", "refer"]
+    points: Annotated[float, Field(gt=0, allow_inf_nan=False)]
+    minutes: Annotated[int, Field(ge=1, le=LONGEST_MUTE_MINUTES)] | None = None
+
+    @model_validator(mode="after")
+    def _only_a_mute_lasts(self) -> "RungTable":
+        if (self.step == "mute") != (self.minutes is not None):
+            raise PydanticCustomError("rung", "a mute needs minutes, and no other step has any")
+        return self
+
+
+def _rising(ladder: list[RungTable]) -> list[RungTable]:
+    if any(low.points >= high.points for low, high in pairwise(ladder)):
+        raise PydanticCustomError("ladder", "each step needs more points than the one before")
+    return ladder
+
+
+_Weighed = Literal[(*OFFENCES, CONFIRMED)]  # type: ignore[valid-type]
+
+
+class StandingTable(_Table, frozen=True):
+    half_life_days: Annotated[float, Field(ge=0.01, le=365)] | None = None
+    points: dict[_Weighed, Annotated[float, Field(ge=0, le=1e6)]] = {}
+    # It takes the place of the inherited one. An empty one sanctions nobody.
+    ladder: Annotated[list[RungTable], Field(max_length=20), AfterValidator(_rising)] | None = None
+
+
 class GameScope(Scope, frozen=True):
+    standing: StandingTable = StandingTable()
     extends: Shipped | None = None
     channels: dict[str, ChannelScope] = {}
 
@@ -178,7 +214,15 @@ def parse_policy_file(fields: dict[str, Any]) -> PolicyFile:
     except ValidationError as error:
         keys = [
             key
-            for table in (PolicyFile, Categories, CategoryTable, TermsTable, ChannelScope)
+            for table in (
+                PolicyFile,
+                Categories,
+                CategoryTable,
+                TermsTable,
+                ChannelScope,
+                StandingTable,
+                RungTable,
+            )
             for key in table.model_fields
         ]
         hints = [

@@ -6,7 +6,8 @@ from functools import lru_cache
 from itertools import chain
 
 from stream_app.contract.events import Event, digest
-from stream_app.contract.scores import FIRST_TAUNT, SAFETY, SPAM, Score
+from stream_app.contract.rules import RuleInForce, RulesInForce
+from stream_app.contract.scores import FIRST_TAUNT, POSSIBLE, SAFETY, SPAM, Score
 from stream_app.contract.utterances import SeenBy
 from stream_app.contract.verdicts import Action
 from stream_app.policy.file import (
@@ -19,12 +20,10 @@ from stream_app.policy.file import (
     Shipped,
     UnassessedTable,
 )
+from stream_app.policy.ladder import Ladder
 from stream_app.text.links import domain_of
 from stream_app.text.patterns import Patterns
 from stream_app.text.terms import Span, Term, Terms, term_of
-
-# Before a category's name, it is the reason for a line that only goes to review.
-POSSIBLE = "possible_"
 
 _LIKELY = 0.5
 # A threshold on toxicity, where there is one, has the last word on these.
@@ -164,6 +163,7 @@ class Policy:
         self._channels = {name for each in (file, *file.games.values()) for name in each.channels}
         # Keyed by names that the file holds, so events cannot grow it.
         self._rules: dict[tuple[str | None, str | None], Rules] = {}
+        self._ladders: dict[str | None, Ladder] = {}
 
     def rules(self, game: str | None, channel: str | None) -> Rules:
         """A line without a channel is on `all`."""
@@ -177,15 +177,33 @@ class Policy:
         """Who reads this event's channel, if the policy says."""
         return self.rules(event.game, event.channel).seen_by if self._channels else None
 
-    def _scopes(self, name: str | None, channel: str) -> list[Scope]:
+    def ladder(self, game: str | None) -> Ladder:
+        game = game if game in self.games else None
+        if game not in self._ladders:
+            # The studio's own steps hold in every game, whichever shipped policy that extends.
+            own = [self._file, *([self._file.games[game]] if game else [])]
+            levels = [*self._bases[self._file.extends], *own]
+            self._ladders[game] = Ladder([level.standing for level in levels])
+        return self._ladders[game]
+
+    def in_force(self, game: str | None, channel: str | None) -> RulesInForce:
+        rules = self.rules(game, channel)
+        shown = {
+            rule.name: RuleInForce(
+                rule.threshold, rule.review_from, rule.action, rule.toxic, rule.review
+            )
+            for rule in (*rules.categories.values(), rules.toxicity)
+        }
+        return RulesInForce(self.version, sorted(self.games), shown, self.ladder(game).rungs)
+
+    def _scopes(self, game: str | None, channel: str) -> list[Scope]:
         """From the widest to the narrowest: all lines, the channel, the game, its channel."""
+        scopes = ((level, level.channels.get(channel)) for level in self._levels(game))
+        return [scope for pair in scopes for scope in pair if scope]
+
+    def _levels(self, name: str | None) -> list[GameScope]:
         file, game = self._file, self._file.games.get(name or "")
-        levels: list[GameScope] = [*self._bases[file.extends], file]
         if game and game.extends:
             # Its base comes after the file, or a rule for adults could hold in a children's game.
-            levels = [file, *self._bases[game.extends], game]
-        elif game:
-            levels.append(game)
-        return [
-            scope for level in levels for scope in (level, level.channels.get(channel)) if scope
-        ]
+            return [file, *self._bases[game.extends], game]
+        return [*self._bases[file.extends], file, *([game] if game else [])]

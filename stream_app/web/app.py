@@ -1,11 +1,11 @@
 """The HTTP application: the API and the console."""
 
 from functools import partial
-from importlib.resources import files
+from pathlib import Path
 
 from aiohttp import web
 
-from stream_app.web.call import peer_session
+from stream_app.web.call import OWN_URL, peer_session
 from stream_app.web.connections import CONNECTIONS, Connections
 from stream_app.web.guard import Guard, add_protective_headers
 from stream_app.web.inputs import MAX_BODY
@@ -37,7 +37,7 @@ def create_app(roles: Roles, settings: WebSettings) -> web.Application:
             return web.Response(body=body, content_type=media_type, charset="utf-8")
 
     app = web.Application(middlewares=[explain_errors], client_max_size=MAX_BODY)
-    app[CONNECTIONS], app[ERRORS] = Connections(), Errors()
+    app[CONNECTIONS], app[ERRORS], app[OWN_URL] = Connections(), Errors(), settings.url
     app.on_response_prepare.append(app[ERRORS].count)
     app.cleanup_ctx.append(peer_session)
     app.on_response_prepare.append(add_protective_headers)
@@ -45,8 +45,9 @@ def create_app(roles: Roles, settings: WebSettings) -> web.Application:
         app.router.add_route(route.method, route.pattern, partial(answer, route))
         if route.scope is None:
             app.router.add_head(route.pattern, partial(answer, route))
-    for file in files("stream_app.web").joinpath("console").iterdir():
-        if media_type := _CONSOLE_TYPES.get(file.name.rpartition(".")[2]):
-            path = "/" if file.name == "index.html" else f"/console/{file.name}"
+    folder = Path(__file__).with_name("console")
+    for file in folder.rglob("*.*"):
+        if media_type := _CONSOLE_TYPES.get(file.suffix[1:]):
+            path = "/" if file.name == "index.html" else f"/console/{file.relative_to(folder)}"
             app.router.add_get(path, partial(console, file.read_bytes(), media_type))
     return app

@@ -19,6 +19,7 @@ from yarl import URL
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.roles import Role, UnavailableError
+from stream_app.web.guard import CALLER
 from stream_app.web.replies import RefusedError, reason_of
 
 T = TypeVar("T")
@@ -29,6 +30,7 @@ _SHARE = re.compile(r"\d{1,6}(?:,\d{1,6})*", re.ASCII)
 _WATCH_S = 0.25
 
 SESSION = web.AppKey("session", aiohttp.ClientSession)
+OWN_URL = web.AppKey("own_url", str)
 
 
 async def peer_session(app: web.Application) -> AsyncIterator[None]:
@@ -68,6 +70,12 @@ class Call(Generic[R]):
     def forwarded(self) -> bool:
         return SHARE_HEADER in self.request.headers
 
+    def moderator(self, claimed: str | None) -> str:
+        """The name on a moderator's own token, whatever they claim."""
+        if not (name := self.request[CALLER].name or claimed):
+            raise UserError("moderator: is needed, unless the token is a moderator's own")
+        return name
+
     def shares(self: "Call[Role]") -> list[Share]:
         """Whom to ask for all partitions, or for those that another worker asked for."""
         owners = self.role.owners()
@@ -95,6 +103,11 @@ class Call(Generic[R]):
                 return msgspec.json.decode(await response.read(), type=kind)
         return await answer()
 
+    async def ask_anew(self, url: URL, kind: type[T]) -> T:
+        """GET another route of this worker, which finds its role and its owners."""
+        async with self.forward(Share(self.request.app[OWN_URL], ()), "GET", url) as response:
+            return msgspec.json.decode(await response.read(), type=kind)
+
     async def ask_all(
         self: "Call[Role]", kind: type[T], answer: Callable[[Sequence[int]], Awaitable[T]], url: URL
     ) -> list[T]:
@@ -119,7 +132,7 @@ class Call(Generic[R]):
         self, share: Share, method: str, url: URL
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """The owner's successful response. Its refusal becomes ours."""
-        headers = {SHARE_HEADER: ",".join(map(str, share.partitions))}
+        headers = {SHARE_HEADER: ",".join(map(str, share.partitions))} if share.partitions else {}
         if "Authorization" in self.request.headers:
             headers["Authorization"] = self.request.headers["Authorization"]
         body = await self.request.read() if method == "POST" else None

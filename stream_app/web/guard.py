@@ -1,10 +1,13 @@
 """Who may ask: tokens, and the protection of a worker from other sites' pages."""
 
+from collections import defaultdict
 from hashlib import sha256
 from hmac import compare_digest
+from typing import get_args
 from urllib.parse import urlsplit
 
 from aiohttp import web
+from msgspec import Struct
 
 from stream_app.web.replies import RefusedError
 from stream_app.web.settings import Scope, WebSettings, is_loopback
@@ -22,18 +25,39 @@ _HEADERS = {
 }
 
 
+# Nobody can decide a case without reading it.
+_DECIDING: set[Scope] = {"read", "correct"}
+_IMPLIED: dict[Scope, set[Scope]] = {"correct": _DECIDING | {"erase"}}
+
+
+class Caller(Struct):
+    """Whom a token stands for. Without tokens, anyone has every right."""
+
+    # A moderator's, if the token is their own.
+    name: str | None
+    rights: list[Scope]
+    needs_token: bool
+
+
+CALLER = web.RequestKey("caller", Caller)
+
+
 class Guard:
     def __init__(self, settings: WebSettings) -> None:
-        self._tokens = [
-            (_fingerprint(token), scope)
-            for scope, tokens in settings.tokens.items()
-            for token in tokens
+        names = settings.names
+        rights: defaultdict[str, set[Scope]] = defaultdict(set, {t: set(_DECIDING) for t in names})
+        for scope, tokens in settings.tokens.items():
+            for token in tokens:
+                rights[token] |= _IMPLIED.get(scope, {scope})
+        self._callers = [
+            (_fingerprint(token), Caller(names.get(token), sorted(scopes), needs_token=True))
+            for token, scopes in rights.items()
         ]
 
     def check(self, request: web.Request, scope: Scope | None) -> None:
-        """Raise unless the request may use a route of this scope."""
+        """Raise unless the request may use a route of this scope, and note who asks."""
         # Any site can point its own name at 127.0.0.1, but it cannot know a token.
-        if not self._tokens and not _names_loopback(request.host):
+        if not self._callers and not _names_loopback(request.host):
             raise RefusedError(
                 403, "Without tokens, a worker answers only to localhost and loopback addresses."
             )
@@ -41,18 +65,21 @@ class Guard:
             return
         if _is_cross_origin(request):
             raise RefusedError(403, "Pages of other origins may not use this API.")
-        if self._tokens:
-            self._check_token(request.headers.get("Authorization", ""), scope)
+        caller = request[CALLER] = self._caller(request.headers.get("Authorization", ""))
+        if scope not in caller.rights:
+            raise RefusedError(
+                403, f"This needs {'an' if scope == 'erase' else 'a'} {scope} token."
+            )
 
-    def _check_token(self, authorization: str, needed: Scope) -> None:
+    def _caller(self, authorization: str) -> Caller:
+        if not self._callers:
+            return Caller(None, list(get_args(Scope)), needs_token=False)
         scheme, _, token = authorization.partition(" ")
         offered = _fingerprint(token.strip())
-        scopes = {scope for known, scope in self._tokens if compare_digest(known, offered)}
-        if scheme.lower() != "bearer" or not scopes:
+        callers = [caller for known, caller in self._callers if compare_digest(known, offered)]
+        if scheme.lower() != "bearer" or not callers:
             raise RefusedError(401, "This worker needs a valid token, as `Authorization: Bearer`.")
-        # Nobody can correct a verdict without reading it.
-        if needed not in scopes and not (needed == "read" and "correct" in scopes):
-            raise RefusedError(403, f"This needs a {needed} token.")
+        return callers[0]
 
 
 async def add_protective_headers(request: web.Request, response: web.StreamResponse) -> None:

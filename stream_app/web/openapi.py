@@ -98,6 +98,8 @@ def _failures(route: Route) -> dict[str, str]:
         failures["400"] = "The request is invalid."
         failures["401"] = "The token is missing or unknown."
         failures["403"] = "The token has another scope, or the request is from another origin."
+    if route.path == "/v1/corrections":
+        failures["409"] = "Another decision stands than the one that `replaces` names."
     if "body" in route.hints:
         failures["413"] = f"The body has more than {MAX_BODY:,} bytes."
     failures["503"] = "No complete answer now. Try again after `Retry-After` seconds."

@@ -11,12 +11,12 @@ from pydantic import ValidationError
 from typing_extensions import TypedDict
 
 from stream_app.contract.errors import UserError, describe
-from stream_app.contract.roles import JudgingError, UnavailableError, UnknownMessageError
+from stream_app.contract.roles import ConflictError, JudgingError, NotStoredError, UnavailableError
 from stream_app.ledger.exports import BROKEN
 
 log = logging.getLogger(__name__)
 
-_STATUSES = {UnknownMessageError: 404, JudgingError: 500, UnavailableError: 503}
+_STATUSES = {NotStoredError: 404, ConflictError: 409, JudgingError: 500, UnavailableError: 503}
 
 
 class Failure(TypedDict):

@@ -10,8 +10,9 @@ from typing import Literal
 from yarl import URL
 
 from stream_app.contract.errors import UserError
+from stream_app.contract.events import MAX_ID
 
-Scope = Literal["moderate", "read", "correct"]
+Scope = Literal["moderate", "read", "correct", "erase"]
 
 DEFAULT_PORT = 6066
 TOKEN = re.compile(r"[!-~]{16,}")
@@ -41,9 +42,15 @@ class WebSettings:
     port: int = DEFAULT_PORT
     advertised_url: str | None = None
     tokens: Mapping[Scope, Sequence[str]] = field(default_factory=dict, repr=False)
+    # Each is NAME:TOKEN.
+    moderators: Sequence[str] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
-        for scope, tokens in self.tokens.items():
+        if not all(0 < len(name) <= MAX_ID for name in self.names.values()):
+            raise UserError("A moderator's token should be given as NAME:TOKEN.")
+        if len(self.names) < len(self.moderators):
+            raise UserError("Each moderator needs a token of their own.")
+        for scope, tokens in (*self.tokens.items(), ("moderator's", list(self.names))):
             if not all(map(TOKEN.fullmatch, tokens)):
                 raise UserError(
                     f"A {scope} token should be 16 or more ASCII characters without spaces. "
@@ -59,7 +66,13 @@ class WebSettings:
 
     @property
     def needs_token(self) -> bool:
-        return any(self.tokens.values())
+        return any(self.tokens.values()) or bool(self.moderators)
+
+    @property
+    def names(self) -> dict[str, str]:
+        """Each moderator's, by their token."""
+        pairs = (entry.partition(":") for entry in self.moderators)
+        return {token: name if colon else "" for name, colon, token in pairs}
 
     @property
     def url(self) -> str:

@@ -24,6 +24,8 @@ from stream_app.kafka.settings import Deployment, KafkaSettings, WorkerSettings
 from stream_app.kafka.topics import prepare_topics
 from stream_app.ledger.role import LedgerRole
 from stream_app.moderation.loading import ModeratorSettings, load_moderator
+from stream_app.moderation.policies import load_policy
+from stream_app.policy.rules import Policy
 from stream_app.web.roles import Roles
 from stream_app.web.server import serving
 from stream_app.web.settings import WebSettings
@@ -51,15 +53,18 @@ def run_worker(
     """
     start_logging()
     repair_client()
+    policy = load_policy(model.policy)
     with _claimed(settings.data_dir, roles):
-        sibling, beside = _fork_ledger(web) if len(roles) > 1 else (None, {})
+        sibling, beside = _fork_ledger(web, policy) if len(roles) > 1 else (None, {})
         moderator = load_moderator(model) if "judging" in roles else None
 
         async def run() -> None:
             topics = await prepare_topics(kafka, settings, roles)
             deployment = Deployment(kafka, settings, topics, web.url)
             drop_old_copies(settings.data_dir, kafka)
-            role = JudgingRole(deployment, moderator) if moderator else LedgerRole(deployment)
+            role = (
+                JudgingRole(deployment, moderator) if moderator else LedgerRole(deployment, policy)
+            )
             stopping, peers = _stop_signal(), Peers(kafka)
             async with peers, serving(Roles({role.name: role}, beside, peers.find), web):
                 log.info("Serving at %s, as %s", web.url, " and ".join(roles))
@@ -84,11 +89,13 @@ async def _start_after(
         ledger.start(judging.deployment)
 
 
-def _fork_ledger(web: WebSettings) -> tuple[Sibling[Deployment], dict[RoleName, str]]:
+def _fork_ledger(
+    web: WebSettings, policy: Policy
+) -> tuple[Sibling[Deployment], dict[RoleName, str]]:
     """The ledger's process, and where it listens."""
 
     async def run(deployment: Deployment) -> None:
-        role, stopping = LedgerRole(deployment), _stop_signal()
+        role, stopping = LedgerRole(deployment, policy), _stop_signal()
         async with serving(Roles({role.name: role}), web, listener):
             await role.run(stopping)
 

@@ -1,86 +1,48 @@
 """The ledger's table on RocksDB, without a broker."""
 
 import tempfile
-from pathlib import Path
+from collections import Counter
 
 import msgspec
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_app.contract.propensity import HOUR_MS, KEPT_WEEKS, WEEK_HOURS, propensity_of, window
-from stream_app.contract.verdicts import VerdictRecord
+from stream_app.contract.propensity import HOUR_MS, KEPT_WEEKS, WEEK_HOURS
 from stream_app.kafka.disk import STEP
 from stream_app.ledger import players as players_module
-from stream_app.ledger.fold import fold
-from stream_app.ledger.players import PlayerShard
+from stream_app.ledger.reading import overview_of
 from stream_app.ledger.recount import Recount
-from tests.support import memory_worker
 from tests.support.cluster import counts_of
-from tests.support.tables import Table
-
-NOW = 1_767_225_600_000 + 5 * HOUR_MS
-WEEK_MS = WEEK_HOURS * HOUR_MS
-
-
-def verdict(message_id, player_id, sent_at, offences, assessed=True, game=None, **fields):
-    fields = {"sent_at": sent_at, "judged_at": NOW, "offences": offences, "game": game} | fields
-    toxic = bool(offences)
-    return memory_worker.verdict(player_id, message_id, toxic, assessed=assessed or toxic, **fields)
-
-
-def correction(message_id, player_id, toxic, corrected_at):
-    return {
-        **{"kind": "correction", "moderator": "kim", "note": None, "schema_version": 1},
-        **{"message_id": message_id, "match_id": "match", "player_id": player_id, "game": None},
-        **{"toxic": toxic, "corrected_at": corrected_at},
-    }
-
-
-def erasure(player_id, erased_at):
-    return {"kind": "erasure", "player_id": player_id, "erased_at": erased_at, "schema_version": 1}
-
-
-class Ledger(Table):
-    def __init__(self, folder, changelog=()):
-        super().__init__(PlayerShard(Path(folder), 1), changelog)
-
-    def count(self, records, *, lost=False):
-        for record in records:
-            position = self.shard.positions.get("verdicts", 0)
-            fold(self.shard, msgspec.convert(record, VerdictRecord), position)
-            self.shard.positions["verdicts"] = position + 1
-        if lost:
-            self.shard.begin_write()
-            self.shard.take_over()
-        else:
-            self.write()
-
-    def counts(self, until):
-        players = [player for step in self.shard.all_counts(window(until)) for player in step]
-        assert all(self.shard.counts(name, window(until)) == counts for name, counts in players)
-        return counts_of(propensity_of(name, counts, until, 0) for name, counts in players)
-
-    def cases(self, player_id=None, state=None, before=None, limit=99):
-        return self.shard.cases(player_id, state, before, limit)
-
+from tests.support.ledger import NOW, WEEK_MS, Ledger, correction, erasure, verdict
 
 messages, players = st.sampled_from("123456"), st.sampled_from(["a", "b", "a/b"])
 stamps = st.sampled_from([NOW, NOW - 1, NOW - WEEK_MS, NOW - WEEK_MS + HOUR_MS, NOW + 99 * WEEK_MS])
 offences = st.lists(st.sampled_from(["insult", "threat"]), unique=True)
 games = st.sampled_from([None, None, "go"])
-verdicts = st.builds(verdict, messages, players, stamps, offences, st.booleans(), games)
+verdicts = st.builds(
+    verdict,
+    messages,
+    players,
+    stamps,
+    offences,
+    st.booleans(),
+    games,
+    revision=st.integers(1, 3),
+    review=st.booleans(),
+)
 corrections = st.builds(correction, messages, players, st.booleans(), st.integers(NOW, NOW + 2))
 erasures = st.builds(erasure, players, st.sampled_from([NOW - WEEK_MS, NOW - 1, NOW]))
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=80)
+@settings(derandomize=True, deadline=None, database=None, max_examples=150)
 @given(
     st.lists(verdicts | verdicts | erasures, max_size=30),
     st.lists(corrections | corrections | erasures, max_size=8),
     st.data(),
 )
 def test_any_batching_and_loss_of_transactions_equals_a_recount(judged, corrected, data):
-    records = judged + corrected
+    records = data.draw(st.permutations(judged + corrected))
     with tempfile.TemporaryDirectory() as live, tempfile.TemporaryDirectory() as fresh:
         table = Ledger(live)
         for size in [*data.draw(st.lists(st.integers(0, 12), max_size=4)), None]:
@@ -93,6 +55,9 @@ def test_any_batching_and_loss_of_transactions_equals_a_recount(judged, correcte
             expected = counts_of(Recount(records).propensities(until, 0))
             assert table.counts(until) == rebuilt.counts(until) == expected
         assert table.cases() == rebuilt.cases()
+        counted = [count for count in overview_of(table.shard).counts if count.category is None]
+        states = Counter(case.state for case in table.cases())
+        assert states == Counter(c.state for c in counted for _ in range(c.cases))
         table.shard.disk.close(), rebuilt.shard.disk.close()
 
 
@@ -117,7 +82,7 @@ def test_a_scan_keeps_each_player_whole_across_its_steps(tmp_path):
 
 def test_expiry_deletes_old_rows_from_the_changelog_and_every_index(tmp_path):
     table, old = Ledger(tmp_path), [verdict(n, "a", NOW, ["insult"]) for n in range(2 * STEP)]
-    table.count(old)
+    table.count([*old, *(correction("1", "a", True, NOW + n) for n in range(2))])
     table.count([verdict("newer", "b", NOW + WEEK_MS, [], judged_at=NOW + WEEK_MS)])
 
     def sweep(now):
@@ -129,6 +94,7 @@ def test_expiry_deletes_old_rows_from_the_changelog_and_every_index(tmp_path):
     assert (table.cases(), table.counts(NOW), list(table.counts(NOW + WEEK_MS))) == ([], {}, ["b"])
     table.count(old[:1])
     assert table.counts(NOW)["a"]["messages"] == 1
+    table.shard.expire(table.shard.keys_under(b"outgoing/"))
     sweep(NOW + 2 * KEPT_WEEKS * WEEK_MS)
     assert [key for key, _ in table.shard.disk.under(b"")] == [b"head", b"~copy"]
     assert [key for key, value in dict(table.changelog).items() if value] == [b"head"]
@@ -163,22 +129,86 @@ def test_a_case_returns_its_verdict_whole_less_the_lines_of_an_erased_player(tmp
         assert msgspec.to_builtins(case.verdict.evidence.context) == [context[n] for n in (0, 2, 3)]
 
 
-def test_grooming_leads_the_queue_until_it_is_decided(tmp_path):
+def test_danger_leads_the_queue_until_it_is_decided(tmp_path):
     ledger = Ledger(tmp_path)
-    reasons = ["hate", "grooming", "hate", "hate"]
+    reasons = ["self_harm", "grooming", "threat", "hate", "possible_threat", "possible_hate"]
     ledger.count(
         verdict(str(n), "a", NOW, [], review=True, reasons=[reason], judged_at=NOW + n)
         for n, reason in enumerate(reasons)
     )
 
-    def listed(**query):
-        return "".join(case.verdict.message_id for case in ledger.cases(**query))
+    def paged(**query):
+        found, before = "", None
+        while page := ledger.cases(before=before, limit=1, **query):
+            found, before = found + page[0].verdict.message_id, page[0].cursor
+        return found
 
-    assert listed(state="pending") == "1320"
-    assert listed(state="pending", before=ledger.cases(state="pending")[0].cursor) == "320"
-    assert listed() == "3210"
+    assert paged(state="pending", by_urgency=True) == "102435"
+    assert paged(state="pending") == paged() == "543210"
     ledger.count([correction("1", "a", False, NOW)])
-    assert listed(state="pending") == "320"
+    assert paged(state="pending", by_urgency=True) == "02435"
+
+
+@pytest.mark.parametrize(
+    ("wanted", "found"),
+    [
+        ({"category": "threat"}, "531"),
+        ({"game": "go"}, "30"),
+        ({"game": ""}, "52"),
+        ({"game": "go", "category": "threat"}, "3"),
+        ({"match_id": "m1", "category": "insult"}, "4"),
+        ({"match_id": "m1", "game": "chess", "player_id": "a"}, "4"),
+        ({"message_id": "2"}, "2"),
+        ({"message_id": "2", "state": "pending"}, ""),
+    ],
+    ids=str,
+)
+def test_cases_are_found_by_any_filters(tmp_path, wanted, found):
+    ledger, games = Ledger(tmp_path), ["go", "chess", None]
+    for n in range(6):
+        ids = {"game": games[n % 3], "match_id": f"m{n // 3}", "judged_at": NOW + n}
+        ledger.count([verdict(n, "a", NOW, [("insult", "threat")[n % 2]], **ids)])
+    assert "".join(case.verdict.message_id for case in ledger.cases(**wanted)) == found
+
+
+def test_an_edit_counts_once_as_its_worst_version_and_reaches_moderators(tmp_path):
+    ledger = Ledger(tmp_path)
+
+    def after(*records):
+        ledger.count(records)
+        (case,) = ledger.cases()
+        counts = ledger.counts(NOW)["a"]
+        assert counts["messages"] == 1
+        return case.verdict.evidence.text, case.state, counts["categories"]
+
+    def version(revision, offence, **fields):
+        offences = [offence] if offence else []
+        return verdict(1, "a", NOW, offences, revision=revision, text=f"v{revision}", **fields)
+
+    assert after(version(1, None), version(2, "insult")) == ("v2", "unreviewed", {"insult": 1})
+    # The same texts, as another model judges them.
+    assert after(version(1, "threat"), version(2, "threat")) == ("v2", "unreviewed", {"insult": 1})
+    assert after(correction("1", "a", False, NOW)) == ("v2", "overturned", {})
+    assert after(version(3, "threat")) == ("v3", "pending", {"threat": 1})
+    assert after(correction("1", "a", True, NOW + 1)) == ("v3", "confirmed", {"threat": 1})
+    assert after(version(4, None, review=True), version(5, None)) == (
+        "v3",
+        "pending",
+        {"threat": 1},
+    )
+    assert [each.text for each in ledger.cases()[0].versions] == ["v2", "v4"]
+
+
+def test_a_case_keeps_every_decision_until_its_player_is_erased(tmp_path):
+    ledger, times = Ledger(tmp_path), [*range(1, 40), 0]
+    ledger.count([verdict(1, "a", NOW, ["insult"])])
+    ledger.count(correction("1", "a", bool(n % 2), NOW + n) for n in times)
+
+    (case,) = ledger.cases()
+    assert [each.corrected_at - NOW for each in (*case.history, case.correction)] == sorted(times)
+    ledger.count([erasure("a", NOW)])
+    ledger.purge()
+    assert [key[:4] for key, _ in ledger.shard.disk.under(b"") if key < b"~"] == [b"eras", b"head"]
 
 
 def test_a_correction_before_its_verdict_counts_in_neither_fold(tmp_path):

@@ -31,6 +31,11 @@ from stream_app.local.child import Child, free_port
 ROOT = Path(__file__).parents[2]
 COUNTS = ("messages", "toxic_messages", "unassessed", "categories")
 INSULT = "you are a fucking idiot"
+THREATS = (
+    "i will find you and kill you in real life",
+    "i know where you live and i will kill you",
+    "i will come to your house and stab you",
+)
 # Fails the model under the fault `poison`.
 POISON = "this line breaks the model"
 PATIENCE = float(os.environ.get("PATIENCE", 90))

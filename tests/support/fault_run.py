@@ -22,7 +22,15 @@ from stream_app.clock import now_ms
 from stream_app.local.broker import Broker
 from stream_app.local.child import LOOPBACK, free_port
 from stream_app.moderation.context import CONTEXT_LINES
-from tests.support.cluster import EAGER_CLEANER, INSULT, Deployment, event, eventually, name_of
+from tests.support.cluster import (
+    EAGER_CLEANER,
+    INSULT,
+    THREATS,
+    Deployment,
+    event,
+    eventually,
+    name_of,
+)
 from tests.support.link import Link
 
 PARTITIONS = 4
@@ -39,7 +47,7 @@ FAULTS = (
 TEXTS = (INSULT, "gg ez", "push mid", "wp", "ты дебил", "need wards", "", "nice ult 👍")
 # Faults after which another worker must take over without being told.
 UNANNOUNCED = ("kill", "wipe", "freeze", "cut_network")
-_requests = ThreadPoolExecutor(2)
+_requests = ThreadPoolExecutor(3)
 
 
 class FaultRun:
@@ -53,6 +61,7 @@ class FaultRun:
         self.takeovers = []
         self.corrections = []
         self.erased = []
+        self.offences = []
         self.links = {deployment.worker("--brokers", link.address): link for link in links}
         self.workers = list(self.links)
         self.members = self.workers[:2]
@@ -103,7 +112,7 @@ class FaultRun:
         self.bad_records += 1
 
     def send_requests(self, number):
-        """A correction and an erasure, which the fault strikes in flight."""
+        """A correction, an erasure, sanctions and a lift, which the fault strikes in flight."""
         correction = {**self.random.choice(self.events), "moderator": "kim", "note": str(number)}
         correction["toxic"] = self.random.random() < 0.5
         self.corrections.append(correction)
@@ -112,10 +121,30 @@ class FaultRun:
         said = [event(f"x{n}", INSULT, match_id=m, player_id=leaver) for n, m in enumerate(matches)]
         self.deployment.publish([*said, *self.erased[-20:]])
         self.erased += said
+        threats = [
+            event(n, text, match_id=f"t{number}", player_id=f"t{number}")
+            for n, text in enumerate(THREATS)
+        ]
+        self.deployment.publish([*threats, *self.offences[-3:]])
+        self.offences += threats
+        pardon = {**threats[0], "toxic": False, "moderator": "kim", "note": None}
         return [
             _requests.submit(self.insist, "/v1/corrections", correction, "POST"),
+            *([_requests.submit(self.pardon, pardon)] if number % 2 else []),
             _requests.submit(self.insist, f"/v1/players/{leaver}", None, "DELETE"),
         ]
+
+    def pardon(self, correction):
+        """Of one of three threats, once they have brought a mute."""
+
+        def is_muted():
+            path = f"/v1/players/{correction['player_id']}/standing"
+            status, standing = random.choice(self.members).request(path)
+            return status == 200 and standing["sanction"]
+
+        eventually(is_muted, "a mute", 600)
+        self.insist("/v1/corrections", correction, "POST")
+        self.corrections.append(correction)
 
     def insist(self, path, body, method):
         def accepted():
@@ -207,7 +236,11 @@ class FaultRun:
             eventually(lambda path=progress: self.members[0].ask(path)["done"], progress)
         eventually(self.holds_no_erased_player, "the erased players' last rows to go")
         expected = deployment.recount()
-        assert sum(c["messages"] + c["unassessed"] for c in expected.values()) == len(self.events)
+        assert sum(c["messages"] + c["unassessed"] for c in expected.values()) == len(
+            self.events + self.offences
+        )
+        eventually(lambda: not any(b"outgoing/" in key for _, key in deployment.rows("ledger")))
+        self.check_sanctions()
         for worker in self.members:
             self.check_worker(worker, expected)
         self.check_worker(deployment.rebuilt(), expected)
@@ -230,7 +263,29 @@ class FaultRun:
                 earlier = matches[record["match_id"]][: places[name]]
                 assert quoted == earlier[len(earlier) - len(quoted) :], record
                 assert len(context) >= min(len(earlier), CONTEXT_LINES), record
-        assert judged == {name_of(sent) for sent in self.events + self.erased}
+        assert judged == {name_of(sent) for sent in self.events + self.erased + self.offences}
+
+    def check_sanctions(self):
+        """Each has one content under its id, and the topic holds just what the table does."""
+        once = {}
+        for record in self.deployment.read("sanctions"):
+            name = record["player_id"], record["sanction_id"], record["kind"]
+            assert once.setdefault(name, record) == record
+        by_player = defaultdict(list)
+        for (player_id, _, _), record in once.items():
+            by_player[player_id].append(record)
+        for player_id in dict.fromkeys(each["player_id"] for each in self.offences):
+            lifted = [("lift", "mute")] * (int(player_id[1:]) % 2)
+            steps = [(record["kind"], record["step"]) for record in by_player[player_id]]
+            assert steps == [("sanction", "warn"), ("sanction", "mute"), *lifted], player_id
+        for player_id, records in by_player.items():
+            if "leaver" not in player_id:
+                stored = self.members[0].ask(f"/v1/sanctions?player_id={player_id}")["sanctions"]
+                kept = [
+                    each[part] for each in stored for part in ("sanction", "lift") if each[part]
+                ]
+                assert sorted(kept, key=str) == sorted(records, key=str)
+        self.sanctions = len(once)
 
     def holds_no_erased_player(self):
         rows = (self.deployment.rows(role).values() for role in ("judging", "ledger"))
@@ -276,6 +331,7 @@ def run(folder, faults, events, seed, say=lambda line: None):
         verdicts = sum(deployment.ends(deployment.topic("verdicts")).values())
         say(f"Exact after {dict(struck)}: {events} events, {fault_run.resent} resent,")
         say(f"{fault_run.bad_records} bad records, {verdicts} verdicts.")
+        say(f"{fault_run.sanctions} sanctions and lifts.")
         logs = "".join(w.child.log.read_text() for w in fault_run.workers if w.child)
         for words in ("Kafka refused a write", "is rebuilt", "cannot go on"):
             say(f"Log lines that say {words!r}: {logs.count(words)}.")

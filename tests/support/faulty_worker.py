@@ -119,8 +119,9 @@ async def force_commit(original, consumer, *arguments, **options):
 async def deliver(original, outbox, producer):
     while strikes("loop-is-blocked"):
         time.sleep(0.05)
-    for role, fault in (("ledger", "counts-are-slow"), ("judging", "lines-are-slow")):
-        if any(topic.endswith(f"{role}-changelog") for topic, _ in outbox):
+    slow = {"ledger-changelog": "counts", "judging-changelog": "lines", "sanctions": "sanctions"}
+    for ending, fault in ((ending, f"{name}-are-slow") for ending, name in slow.items()):
+        if any(topic.endswith(ending) for topic, _ in outbox):
             while strikes(fault):
                 await asyncio.sleep(0.05)
     return await original(outbox, producer)

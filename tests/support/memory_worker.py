@@ -1,8 +1,16 @@
-"""Workers that share a list of records instead of Kafka, behind the real HTTP application."""
+"""Workers with the real ledger and HTTP application, and a list of records in place of Kafka.
+
+Judging is a stand-in, whose model knows one insult.
+"""
 
 import asyncio
+import json
+import tempfile
 import zlib
+from collections import defaultdict
 from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from types import SimpleNamespace
 
 import aiohttp
 import msgspec
@@ -11,14 +19,20 @@ from yarl import URL
 
 from stream_app.cli.main import main
 from stream_app.clock import now_ms
-from stream_app.contract.events import fingerprint
-from stream_app.contract.roles import ROLES, Case, UnavailableError, UnknownMessageError
-from stream_app.contract.verdicts import NameVerdict, Verdict
-from stream_app.ledger.recount import Recount
+from stream_app.contract.roles import ROLES, NotStoredError, UnavailableError
+from stream_app.contract.verdicts import Erasure, NameVerdict, Verdict, VerdictRecord
+from stream_app.kafka.settings import KafkaSettings
+from stream_app.ledger.activity import note_activity
+from stream_app.ledger.deciding import Decisions
+from stream_app.ledger.fold import Fold
+from stream_app.ledger.players import PlayerShard
+from stream_app.ledger.role import LedgerRole
 from stream_app.local.child import free_port
+from stream_app.moderation.policies import load_policy
 from stream_app.web.roles import Roles
 from stream_app.web.server import serving
 from stream_app.web.settings import WebSettings
+from tests.support.tables import Table
 
 PARTITIONS = 4
 HOSTILE_IDS = [
@@ -69,6 +83,7 @@ def verdict(player_id, message_id, toxic=False, *, text="hello", context=(), **f
         "policy": "test",
         "schema_version": 1,
     } | fields
+    record["reasons"] = fields.get("reasons", record["offences"])
     if toxic or record["review"]:
         record["evidence"] = {"text": text, "team": None, "context": list(context)}
     return record
@@ -78,25 +93,64 @@ def history(player_id, toxic, messages, **fields):
     return [verdict(player_id, number, number < toxic, **fields) for number in range(messages)]
 
 
-def _name(record):
-    return fingerprint(*(record[key] for key in ("game", "match_id", "player_id", "message_id")))
-
-
 def _partition(key):
     return zlib.crc32(key.encode()) % PARTITIONS
 
 
-class MemoryWorker:
+class MemoryKafka:
+    """The verdict topic as `records`, with the tables that it is folded into."""
+
+    def __init__(self, folder):
+        self.records, self._folded = [], 0
+        self.policy = load_policy()
+        self.tables = [Table(PlayerShard(folder / str(n), PARTITIONS)) for n in range(PARTITIONS)]
+        self.shards = dict(enumerate(table.shard for table in self.tables))
+
+    def count(self):
+        for offset, record in enumerate(self.records[self._folded :], self._folded):
+            record, own = msgspec.convert(record, VerdictRecord), _partition(record["player_id"])
+            for partition in range(PARTITIONS) if isinstance(record, Erasure) else [own]:
+                Fold(self.shards[partition], self.policy, now_ms()).apply(record, offset)
+            if isinstance(record, Verdict):
+                note_activity(self.shards[own], [record.judged_at])
+        self._folded = len(self.records)
+        for table in self.tables:
+            table.write()
+            if table.shard.purges:
+                table.purge()
+
+    async def flush(self):
+        self.count()
+        return True
+
+    async def deliver_one(self, to, key, value):
+        self.records.append(json.loads(value))
+
+    async def deliver(self, outbox):
+        """Of an erasure, which judging would pass on."""
+        ((_, parcel),) = next(iter(outbox.values()))
+        self.records.append(json.loads(parcel)["erasure"])
+
+    async def ask(self):
+        return now_ms()
+
+
+class MemoryWorker(LedgerRole):
     """Refuses whatever it does not own, so a wrongly routed request fails its test."""
 
     moderate_timeout = 1
+    partitions = PARTITIONS
+    kafka = KafkaSettings()
 
-    def __init__(self, url, assignment, records):
-        self.url = url
-        self.assignment = assignment
-        self.records = records
-        self.problem = None
-        self.erasing = False
+    def __init__(self, url, assignment, memory):
+        self.url, self.assignment, self.records = url, assignment, memory.records
+        self.problem, self.erasing = None, False
+        self.state = self.producer = self.clock = self._count = memory
+        self.consumer = SimpleNamespace(
+            partitions=SimpleNamespace(as_of=lambda topic, partition: now_ms() + 1000),
+            inboxes=defaultdict(SimpleNamespace),
+        )
+        self._decisions = Decisions(self)
 
     def health(self):
         return None
@@ -110,14 +164,23 @@ class MemoryWorker:
     def owners(self):
         return [None if owner == self.url else owner for owner in self.assignment]
 
-    def match_partition(self, event):
-        return _partition(event.match_id)
+    def shard(self, partition):
+        if self.problem or self.assignment[partition] != self.url:
+            raise UnavailableError(self.problem or "Not the owner.")
+        self.state.count()
+        return self.state.shards[partition]
+
+    def match_partition(self, game, match_id):
+        return _partition(match_id)
 
     def player_partition(self, player_id):
         return _partition(player_id)
 
+    async def has_erased(self, *arguments):
+        return await super().has_erased(*arguments) and not self.erasing
+
     async def moderate(self, event):
-        self._own(self.match_partition(event))
+        self.shard(_partition(event.match_id))
         self.records.append(self._judge(event))
         return msgspec.convert(self.records[-1], Verdict)
 
@@ -127,64 +190,16 @@ class MemoryWorker:
     def judge_name(self, name, game):
         return NameVerdict(True, {}, [])
 
-    async def propensity(self, player_id, until):
-        self._own(_partition(player_id))
-        return Recount(self.records).propensity(player_id, until, now_ms())
+    def rules(self, game, channel):
+        return self.state.policy.in_force(game, channel)
 
-    async def propensities(self, partition, until, min_messages):
-        self._own(partition)
-        for player in Recount(self.records).propensities(until, now_ms()):
-            if _partition(player["player_id"]) == partition and player["messages"] >= min_messages:
-                yield [player]
-
-    async def cases(self, partition, *, player_id, state, before, limit):
-        self._own(partition)
-        corrections = {_name(r): r for r in self.records if r["kind"] == "correction"}
-        cases = [
-            self._case(record, corrections.get(_name(record)))
-            for record in self.records
-            if record["kind"] == "verdict"
-            and ("evidence" in record or _name(record) in corrections)
-            and _partition(record["player_id"]) == partition
-            and player_id in (None, record["player_id"])
-        ]
-        cases = [c for c in cases if state in (None, c["state"]) and c["cursor"] < (before or "~")]
-        cases.sort(key=lambda case: case["cursor"], reverse=True)
-        return msgspec.convert(cases[:limit], list[Case])
-
-    async def correct(self, correction):
-        correction = msgspec.to_builtins(correction)
-        self._own(_partition(correction["player_id"]))
-        if not any(r["kind"] == "verdict" and _name(r) == _name(correction) for r in self.records):
-            raise UnknownMessageError("No verdict is stored for this message.")
-        self.records.append(correction)
-
-    async def erase(self, player_id):
-        self.records.append({"kind": "erasure", "player_id": player_id, "erased_at": now_ms()})
-        return self.records[-1]["erased_at"]
-
-    async def has_erased(self, partition, player_id, erased_at):
-        self._own(partition)
-        erasure = {"kind": "erasure", "player_id": player_id, "erased_at": erased_at}
-        return erasure in self.records and not self.erasing
-
-    def _own(self, partition):
-        if self.problem or self.assignment[partition] != self.url:
-            raise UnavailableError(self.problem or "Not the owner.")
+    async def report(self, game, match_id, player_id, complaint):
+        raise NotStoredError("No match is kept.")
 
     def _judge(self, event):
         ids = {name: getattr(event, name) for name in ("match_id", "sent_at", "game", "channel")}
         toxic = "idiot" in event.text
         return verdict(event.player_id, event.message_id, toxic, text=event.text, **ids)
-
-    def _case(self, record, correction):
-        if correction:
-            state = "confirmed" if correction["toxic"] == record["toxic"] else "overturned"
-        else:
-            state = "pending" if record["review"] else "unreviewed"
-        cursor = f"{record['judged_at']}{_name(record).hex()}"
-        flagged = record if "evidence" in record else None
-        return {"verdict": flagged, "correction": correction, "state": state, "cursor": cursor}
 
 
 class Pair:
@@ -215,12 +230,15 @@ class Pair:
 
 
 @asynccontextmanager
-async def memory_pair(tokens=None):
+async def memory_pair(tokens=None, moderators=()):
     async with AsyncExitStack() as stack:
-        assignment, records, workers = [], [], []
+        memory = MemoryKafka(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        for shard in memory.shards.values():
+            stack.callback(shard.disk.close)
+        assignment, workers = [], []
         for _ in range(2):
-            settings = WebSettings(port=free_port(), tokens=tokens or {})
-            workers.append(MemoryWorker(settings.url, assignment, records))
+            settings = WebSettings(port=free_port(), tokens=tokens or {}, moderators=moderators)
+            workers.append(MemoryWorker(settings.url, assignment, memory))
             await stack.enter_async_context(
                 serving(Roles(dict.fromkeys(ROLES, workers[-1])), settings)
             )

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import duckdb
+import msgspec
 import pytest
 
 from stream_app.chatlogs.chatlog import LogOptions
@@ -42,7 +43,7 @@ def chat():
     return [
         *history("007", 5, 30, offences=["threat", "insult"]),
         *history("Ёж", 12, 25),
-        *history("quiet", 1, 1),
+        *history("quiet", 1, 1, game="go"),
         *history("before", 20, 20, sent_at=now_ms() - WEEK_MS),
         verdict("007", "unread", assessed=False),
     ]
@@ -58,6 +59,8 @@ def chat():
         "--category threat",
         "--histogram",
         "--categories",
+        "--daily",
+        "--game go --min-messages 1",
         "--weeks-ago 1",
         "--min-messages 26",
     ],
@@ -199,7 +202,7 @@ async def test_labels_give_training_the_context_that_was_judged(pair, tmp_path):
     for number, (player_id, team, channel, text) in enumerate(said):
         own = {"message_id": str(number), "player_id": player_id, "team": team, "channel": channel}
         utterances.append(place_in_context(Event(**same, **own, text=text), lines))
-        context = map(Line._asdict, utterances[-1].context)
+        context = msgspec.to_builtins(list(map(Line.as_evidence, utterances[-1].context)))
         toxic = number in (2, 3, 4)
         record = verdict(player_id, number, toxic, text=text, context=context, **same)
         record |= {"channel": channel, "judged_at": same["sent_at"]}

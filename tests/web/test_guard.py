@@ -10,20 +10,36 @@ from stream_app.web.server import serving
 from stream_app.web.settings import WebSettings
 from tests.support.memory_worker import history, memory_pair
 
-TOKENS = {scope: [f"{scope}-0123456789abcdef"] for scope in ("moderate", "read", "correct")}
+TOKENS = {
+    scope: [f"{scope}-0123456789abcdef"] for scope in ("moderate", "read", "correct", "erase")
+}
+KIM = "kim-0123456789abcdef"
+READERS, DECIDERS = {"read", "correct", "kim"}, {"correct", "kim"}
 # Spelled out, so that a change of a route's scope has to be made twice.
 ALLOWED = {
     ("POST", "/v1/moderate"): {"moderate"},
     ("POST", "/v1/names"): {"moderate"},
-    ("POST", "/v1/trials"): {"read", "correct"},
-    ("GET", "/v1/verdicts"): {"read", "correct"},
-    ("GET", "/v1/propensity"): {"read", "correct"},
-    ("GET", "/v1/propensity/summary"): {"read", "correct"},
-    ("GET", "/v1/propensity/trend"): {"read", "correct"},
-    ("GET", "/v1/players/{player_id}/propensity"): {"read", "correct"},
-    ("POST", "/v1/corrections"): {"correct"},
-    ("DELETE", "/v1/players/{player_id}"): {"correct"},
-    ("GET", "/v1/players/{player_id}/erasure"): {"correct"},
+    ("POST", "/v1/trials"): READERS,
+    ("GET", "/v1/verdicts"): READERS,
+    ("GET", "/v1/propensity"): READERS,
+    ("GET", "/v1/propensity/summary"): READERS,
+    ("GET", "/v1/propensity/trend"): READERS,
+    ("GET", "/v1/players/{player_id}/propensity"): READERS,
+    ("POST", "/v1/reports"): {"moderate"},
+    ("GET", "/v1/me"): READERS,
+    ("GET", "/v1/rules"): READERS,
+    ("GET", "/v1/overview"): READERS,
+    ("GET", "/v1/sanctions"): READERS,
+    ("GET", "/v1/propensity/daily"): READERS,
+    ("GET", "/v1/players/{player_id}/standing"): READERS,
+    ("GET", "/v1/players/{player_id}/data"): READERS,
+    ("GET", "/v1/players/{player_id}/data/cases"): READERS,
+    ("GET", "/v1/players/{player_id}/data/contexts"): READERS,
+    ("POST", "/v1/corrections"): DECIDERS,
+    ("POST", "/v1/sanctions"): DECIDERS,
+    ("POST", "/v1/lifts"): DECIDERS,
+    ("DELETE", "/v1/players/{player_id}"): {"correct", "erase"},
+    ("GET", "/v1/players/{player_id}/erasure"): {"correct", "erase"},
 }
 
 
@@ -56,15 +72,32 @@ async def test_a_busy_port_is_named(pair):
 
 async def test_each_token_opens_its_own_routes_alone():
     assert {(r.method, r.path) for r in ROUTES if r.path.startswith("/v1")} == set(ALLOWED)
-    async with memory_pair(TOKENS) as pair:
+    async with memory_pair(TOKENS, [f"Kim:{KIM}"]) as pair:
         for (method, path), scopes in ALLOWED.items():
             for header in ({}, {"Authorization": "Bearer "}, {"Authorization": "Bearer é"}):
                 assert await status(pair, method, path, header) == 401
-            for scope, (token,) in TOKENS.items():
+            for scope, (token,) in (TOKENS | {"kim": [KIM]}).items():
                 got = await status(pair, method, path, {"Authorization": f"Bearer {token}"})
                 assert got in ((200, 400) if scope in scopes else (403,)), (path, scope)
         for path in ("/", "/healthz", "/readyz", "/metrics"):
             assert await status(pair, "GET", path, {"Host": "worker.test"}) == 200
+
+
+async def test_a_moderator_s_own_token_names_them_whatever_they_claim():
+    async with memory_pair(moderators=[f"Kim:{KIM}"]) as pair:
+        pair.records += history("a", 1, 1)
+        body = {"player_id": "a", "match_id": "match", "message_id": 0, "toxic": False}
+        for claim in ({}, {"moderator": "Lee"}):
+            asked = {"json": body | claim, "headers": {"Authorization": f"Bearer {KIM}"}}
+            assert (await pair.ask("POST", "/v1/corrections", **asked))[1]["moderator"] == "Kim"
+
+
+@pytest.mark.parametrize(
+    "moderators", [[KIM], [f":{KIM}"], ["Kim:short"], [f"A:{KIM}", f"B:{KIM}"]]
+)
+def test_a_moderator_s_token_needs_a_name_of_its_own(moderators):
+    with pytest.raises(UserError, match="oderator"):
+        WebSettings(moderators=moderators)
 
 
 async def test_commands_send_their_token():
@@ -74,7 +107,7 @@ async def test_commands_send_their_token():
         reader = {"MATCHWARDEN_TOKEN": TOKENS["read"][0]}
         assert "50.0%" in (await pair.run("propensity", "a", env=reader)).stdout
         refused = await pair.run("erase", "a", env=reader)
-        assert refused.exit_code == 1 and "needs a correct token" in refused.stderr
+        assert refused.exit_code == 1 and "needs an erase token" in refused.stderr
 
 
 @pytest.mark.parametrize(

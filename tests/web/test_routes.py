@@ -133,7 +133,7 @@ async def test_earlier_weeks_go_back_as_far_as_they_are_kept(pair):
         ("/v1/verdicts?state=open", "pending"),
         ("/v1/propensity?limit=0", "limit"),
         ("/v1/propensity?category=threats", "threat"),
-        ("/v1/propensity?format=csv&limit=5", "every player"),
+        ("/v1/propensity?format=csv&category=hate", "every player"),
     ],
 )
 async def test_a_bad_query_is_refused_with_its_cause(pair, target, cause):
@@ -165,6 +165,42 @@ async def test_a_correction_records_who_made_it(pair):
     assert (await pair.ask("POST", "/v1/corrections", json=body | {"message_id": 2}))[0] == 404
     assert (await pair.ask("POST", "/v1/corrections", json=body | {"toxic": "no"}))[0] == 400
     assert (await pair.ask("POST", "/v1/corrections", json=ids | {"toxic": True}))[0] == 400
+
+
+async def test_a_decision_replaces_only_the_one_that_its_moderator_saw(pair):
+    pair.records.append(verdict(OTHER, 1, True, review=True))
+
+    def decide(moderator, toxic, **more):
+        ids = {"message_id": 1, "match_id": "match", "player_id": OTHER}
+        body = ids | {"toxic": toxic, "moderator": moderator} | more
+        return pair.ask("POST", "/v1/corrections", json=body)
+
+    both = await asyncio.gather(
+        decide("kim", False, replaces=None), decide("lee", True, replaces=None)
+    )
+    (_, first), (refusal, _) = sorted(both, key=lambda reply: reply[0])
+    assert refusal == 409
+    assert await decide(first["moderator"], first["toxic"], replaces=None) == (200, first)
+    assert (await decide("max", True, replaces=first["corrected_at"]))[0] == 200
+    assert (await decide("ned", True, replaces=first["corrected_at"]))[0] == 409
+    assert (await decide("ole", True))[0] == 200
+    (case,) = (await pair.get("/v1/verdicts"))["cases"]
+    assert [each["moderator"] for each in case["history"]] == [first["moderator"], "max"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"step": "mute"}, "minutes"),
+        ({"step": "warn", "minutes": 5}, "minutes"),
+        ({"step": "ban", "days": 5}, "days"),
+        ({"step": "ban", "moderator": None}, "moderator"),
+    ],
+)
+async def test_an_unclear_sanction_is_refused(pair, fields, cause):
+    body = {"player_id": OTHER, "moderator": "kim"} | fields
+    status, reply = await pair.ask("POST", "/v1/sanctions", json=body)
+    assert status == 400 and cause in reply["error"]
 
 
 async def test_an_erasure_is_done_only_when_every_worker_has_finished(pair, monkeypatch):

@@ -375,7 +375,7 @@ def test_a_changelog_that_has_lost_a_row_ends_the_worker(deployment):
     producer.flush()
 
     assert worker.start(wait=False).exit_status() == 1
-    assert "written to it: it has 1 up to offset" in worker.child.output()
+    assert "written to it: it has 2 up to offset" in worker.child.output()
 
 
 def test_a_copy_that_missed_a_deletion_is_rebuilt(deployment, tmp_path):
@@ -427,7 +427,14 @@ def test_a_grown_topic_of_ours_ends_the_worker(deployment):
     worker = deployment.start_worker()
     deployment.publish(conversation(100))
     deployment.settle()
-    names = ("admitted", "verdicts", "erasures", "judging-changelog", "ledger-changelog")
+    names = (
+        "admitted",
+        "verdicts",
+        "sanctions",
+        "erasures",
+        "judging-changelog",
+        "ledger-changelog",
+    )
     grown = deployment.admin.create_partitions(
         [NewPartitions(deployment.topic(n), 3) for n in names]
     )

@@ -13,7 +13,7 @@ from stream_app.contract.propensity import HOUR_MS
 from stream_app.kafka.topics import key_hash
 from stream_app.moderation.context import KEPT_LINES
 from stream_app.moderation.loading import ModeratorSettings, load_moderator
-from tests.support.cluster import INSULT, conversation, event, eventually
+from tests.support.cluster import INSULT, THREATS, conversation, event, eventually
 from tests.support.memory_worker import verdict as made_up_verdict
 
 DAY_MS = 24 * HOUR_MS
@@ -70,11 +70,15 @@ def test_a_repeat_counts_once_and_is_no_repeated_taunt(shared, own):
     assert (propensity["messages"], propensity["toxic_messages"]) == (2, 1)
 
 
-def test_a_repeat_is_judged_on_its_own_text_and_the_first_verdict_counts(shared, own):
-    shared.publish([event(1, "hello", **own), event(1, INSULT, **own)])
+def test_a_repeat_with_other_text_is_an_edit_and_counts_once_as_the_worst(shared, own):
+    shared.publish([event(1, text, **own) for text in ("good luck all", THREATS[0], INSULT, "gg")])
 
-    assert [v["toxic"] for v in verdicts_of(shared, own)] == [False, True]
-    assert shared.workers[0].propensity(own["player_id"])["toxic_messages"] == 0
+    assert [v["toxic"] for v in verdicts_of(shared, own)] == [False, True, True, False]
+    week = shared.workers[0].propensity(own["player_id"])
+    assert (week["messages"], week["toxic_messages"], week["categories"]["threat"]) == (1, 1, 1)
+    (case,) = shared.workers[0].cases(f"&player_id={own['player_id']}&state=pending")
+    assert case["verdict"]["evidence"]["text"] == THREATS[0]
+    assert shared.workers[0].counts() == shared.recount()
 
 
 def test_a_repeat_from_long_ago_in_a_lobby_extends_no_context(shared, own):

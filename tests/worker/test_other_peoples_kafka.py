@@ -108,6 +108,7 @@ def test_our_topics_forget_within_thirty_days(shared):
         "verdicts",
         "dead-letters",
         "erasures",
+        "sanctions",
         "judging-changelog",
         "ledger-changelog",
     ):

@@ -12,17 +12,15 @@ from stream_app.web.client import Client
 from stream_app.web.inputs import player_path
 
 _DONE = """\
-Erased {player} from the propensity table, match contexts and other players' evidence.
+Erased {player} from counts, cases, sanctions, match contexts and other players' evidence.
 A hash of the id and the time stay. Messages sent up to {time} will never be
-stored or counted again. Earlier records leave Matchwarden's topics within 30 days.
+stored or counted again. The bytes leave Matchwarden's topics and disks within 30 days.
 
 These copies are out of its reach, so see to them yourself:
   - your own chat topic
-  - whatever your consumers kept of the verdict and dead-letter topics
+  - whatever your consumers kept of the verdict, sanction and dead-letter topics
   - exports, label files, chat logs, and models trained on them
   - backups and mirrors of Kafka, and the data directories of workers that are not running
-  - deleted bytes in a worker's own files, until RocksDB compacts them: to be rid of them
-    now, stop the worker and delete its data directory
   - deployments under another prefix: run erase against each
   - the player's name, where other players typed it"""
 

@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from stream_app.cli.options.client import client_options
-from stream_app.contract.roles import Case
+from stream_app.contract.cases import Case
 from stream_app.ledger.labels import labelled_log
 from stream_app.text.escaping import json_lines
 from stream_app.web.client import Client
@@ -29,7 +29,7 @@ def command(client: Client) -> None:
         lines += 1
     sys.stdout.flush()
     click.echo(f"Labelled lines: {labels:,}. Lines of context: {lines - labels:,}.", err=True)
-    if textless := sum(case.verdict is None for case in cases):
+    if textless := len(cases) - labels:
         click.echo(
             f"Corrections left out, since no text is stored for unflagged lines: {textless:,}.",
             err=True,

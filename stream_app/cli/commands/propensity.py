@@ -1,6 +1,7 @@
 """`matchwarden propensity`."""
 
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -19,14 +20,14 @@ from stream_app.cli.propensity_sources import FromFile, FromWorker
 from stream_app.cli.terminal import Progress
 from stream_app.clock import now_ms
 from stream_app.contract.errors import UserError
-from stream_app.contract.propensity import HOUR_MS, KEPT_WEEKS, MIN_MESSAGES, window
+from stream_app.contract.propensity import DAY_MS, HOUR_MS, KEPT_WEEKS, MIN_MESSAGES, window
+from stream_app.contract.scores import OFFENCES
+from stream_app.ledger.rankings import least_messages
 from stream_app.ledger.recount import Recount
-from stream_app.ledger.reports import OFFENCES
 from stream_app.web.client import Client
 from stream_app.web.inputs import MAX_RANKED
 
 _TOP = 20
-_DAY_MS = 24 * HOUR_MS
 _FILE_ENDINGS = (".jsonl", ".json", ".ndjson", ".csv", ".tsv", ".txt", ".gz")
 
 
@@ -39,15 +40,25 @@ class _Question:
     category: str | None
     histogram: bool
     categories: bool
+    daily: bool
     min_messages: int | None
     form: str
 
     def __post_init__(self) -> None:
-        kinds = (self.player, self.top or self.category, self.histogram, self.categories)
+        kinds = (
+            self.player,
+            self.top or self.category,
+            self.histogram,
+            self.categories,
+            self.daily,
+        )
         if sum(map(bool, kinds)) > 1:
             raise click.UsageError(
-                "Ask for one of: PLAYER, a ranking (--top, --category), --histogram, --categories."
+                "Ask for one of: PLAYER, a ranking (--top, --category), --histogram, "
+                "--categories, --daily."
             )
+        if self.form == "parquet" and sys.stdout.isatty():
+            raise click.UsageError("Parquet is no text. Send it to a file: > players.parquet")
         if self.trend and not self.player:
             raise click.UsageError("--trend needs a PLAYER.")
 
@@ -66,17 +77,19 @@ class _Question:
 @option("--category", type=click.Choice(OFFENCES), help="Rank by these offences alone.")
 @option("--histogram", is_flag=True, help="Count players by propensity.")
 @option("--categories", is_flag=True, help="Count toxic messages by category.")
+@option("--daily", is_flag=True, help="Count each day's messages, by game and category.")
+@option("--game", help="Count one game alone. An empty name is for messages that name none.")
 @option(
     "--min-messages",
     type=click.IntRange(0),
-    help=f"Leave out quieter players.  [default: {MIN_MESSAGES}; 0 in an export]",
+    help=f"Leave out quieter players.  [default: {MIN_MESSAGES}; 1 if severe; 0 in an export]",
 )
 @option(
     "--format",
     "form",
-    type=click.Choice(["table", "jsonl", "csv"], case_sensitive=False),
+    type=click.Choice(["table", "jsonl", "csv", "parquet"], case_sensitive=False),
     default="table",
-    help="With nothing else asked for, jsonl and csv export every player.",
+    help="With nothing else asked for, all but table export every player.",
 )
 @option("--encoding", default="utf-8", help="The file's encoding.")
 @option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 03/04/2026.")
@@ -85,6 +98,7 @@ def command(
     client: Client,
     file: Path | None,
     until: str | None,
+    game: str | None,
     encoding: str,
     date_order: DateOrder | None,
     **asked: Any,
@@ -97,12 +111,12 @@ def command(
         if latest:
             raise click.UsageError("--until latest needs --file.")
         _refuse_file_as_player(question.player)
-        _answer(FromWorker(client, end), question)
+        _answer(FromWorker(client, end, game), question)
         return
     with Progress("records") as progress:
         records = progress.good_rows(read_verdicts(file, encoding_of(encoding), date_order))
-        recount = Recount(_counted(records, progress))
-    if latest:
+        recount = Recount(_counted(records, progress), game)
+    if latest or question.daily:
         end = max(recount.times(), default=None)
     _answer(FromFile(recount, end or _default_end(recount), now_ms()), question)
     progress.fail_on_bad_rows()
@@ -110,12 +124,14 @@ def command(
 
 def _answer(source: FromWorker | FromFile, question: _Question) -> None:
     form, weeks_ago = question.form, question.weeks_ago
-    least = MIN_MESSAGES if question.min_messages is None else question.min_messages
+    least = least_messages(question.min_messages, question.category)
     if question.player:
         ages = range(KEPT_WEEKS if question.trend else 1)
         weeks = [source.player(question.player, weeks_ago + age) for age in reversed(ages)]
         title = question.player if question.trend else output.week(weeks[0]["until"])
         output.write_players(title, weeks, form, by_week=question.trend)
+    elif question.daily:
+        output.write_days(source.days(), form)
     elif question.histogram:
         output.write_histogram(source.summary(weeks_ago, least), least, form)
     elif question.categories:
@@ -124,6 +140,8 @@ def _answer(source: FromWorker | FromFile, question: _Question) -> None:
         ranking = source.ranking(weeks_ago, least, question.top or _TOP, question.category)
         title = f"Ranked by the lower bound of the {question.category or 'toxic'} share, "
         output.write_players(title + output.week(ranking["until"]), ranking["players"], form)
+        if form == "table" and (unlisted := ranking["total"] - len(ranking["players"])):
+            click.echo(f"{unlisted:,} more are not shown: see --top.", err=True)
         if not ranking["players"]:
             who = f"Nobody with {question.category} offences" if question.category else "Nobody"
             remedy = " Try --min-messages 1." if least > 1 else ""
@@ -141,8 +159,8 @@ def _time(text: str, date_order: DateOrder | None) -> int:
         raise click.BadParameter(str(error).replace("sent_at ", ""), param_hint="--until") from None
     if time <= MAX_CLOCK_MS:
         raise click.BadParameter("should be a date or a time", param_hint="--until")
-    bare_date = time % _DAY_MS == 0 and ":" not in text and not text.isdigit()
-    return time + _DAY_MS - 1 if bare_date else time
+    bare_date = time % DAY_MS == 0 and ":" not in text and not text.isdigit()
+    return time + DAY_MS - 1 if bare_date else time
 
 
 def _refuse_file_as_player(player: str | None) -> None:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from stream_app.cli.options.declaring import option, options
-from stream_app.web.settings import DEFAULT_PORT, WebSettings
+from stream_app.web.settings import DEFAULT_PORT, Scope, WebSettings
 
 
 def _token(scope: str, allows: str) -> Callable[[Any], Any]:
@@ -32,24 +32,25 @@ def web_options(command: Callable[..., Any]) -> Callable[..., Any]:
         ),
         _token("moderate", "have lines judged"),
         _token("read", "read propensities and evidence"),
-        _token("correct", "read, correct verdicts and erase players"),
+        _token("correct", "read, decide and erase, under any name"),
+        option(
+            "--moderator-token",
+            multiple=True,
+            metavar="NAME:TOKEN",
+            help="May read and decide, under this name alone. Repeatable.",
+        ),
+        _token("erase", "erase players"),
     )
     @wraps(command)
     def with_settings(
         host: str,
         port: int,
         advertised_url: str | None,
-        moderate_token: tuple[str, ...],
-        read_token: tuple[str, ...],
-        correct_token: tuple[str, ...],
+        moderator_token: tuple[str, ...],
         **others: Any,
     ) -> Any:
-        web = WebSettings(
-            host,
-            port,
-            advertised_url,
-            {"moderate": moderate_token, "read": read_token, "correct": correct_token},
-        )
+        tokens = {scope: others.pop(f"{scope}_token") for scope in get_args(Scope)}
+        web = WebSettings(host, port, advertised_url, tokens, moderator_token)
         return command(web=web, **others)
 
     return with_settings

@@ -34,6 +34,8 @@ class Inbox:
         self.aligned = aligned
         # How long to leave a partition unfetched once it is caught up, for larger batches.
         self._linger = linger
+        # Until then a request waits for this topic, and it does not linger.
+        self.hurried_until = 0.0
         self.out: Batch | None = None
         self.out_since = 0.0
         self._waiting: dict[int, deque[ConsumerRecord]] = {}
@@ -55,7 +57,7 @@ class Inbox:
         """Whether to fetch more of a partition now."""
         if self.is_full(partition):
             return False
-        return behind or not self._linger or monotonic() > self.out_since + self._linger
+        return behind or not self.hurried_until < monotonic() < self.out_since + self._linger
 
     def first_unfinished(self, partition: int) -> ConsumerRecord | None:
         records = (self.out or {}).get(partition) or self._waiting.get(partition)

@@ -1,15 +1,18 @@
-"""Routes that judge chat and names."""
+"""Routes that judge chat and names, and that take players' reports."""
 
 from msgspec import UNSET
 from msgspec.structs import replace
 from typing_extensions import TypedDict
 
 from stream_app.clock import now_ms
+from stream_app.contract.cases import Complaint
+from stream_app.contract.errors import UserError
 from stream_app.contract.events import Event
 from stream_app.contract.roles import Judging
+from stream_app.contract.rules import RulesInForce
 from stream_app.contract.verdicts import NameVerdict, Verdict
 from stream_app.web.call import Call, within
-from stream_app.web.inputs import NameRequest, Trial
+from stream_app.web.inputs import NameRequest, ReportRequest, RulesQuery, Trial
 
 # The owner keeps its own timeout, unless it is frozen or cut off.
 _FORWARDING_S = 0.5
@@ -28,7 +31,9 @@ async def moderate(call: Call[Judging], body: Event) -> Verdict:
         return replace(await call.role.moderate(body), evidence=UNSET)
 
     async with within(call.role.moderate_timeout + _FORWARDING_S):
-        return await call.ask_owner(call.role.match_partition(body), Verdict, judge)
+        return await call.ask_owner(
+            call.role.match_partition(body.game, body.match_id), Verdict, judge
+        )
 
 
 async def try_conversation(call: Call[Judging], body: Trial) -> TrialResult:
@@ -50,3 +55,22 @@ async def try_conversation(call: Call[Judging], body: Trial) -> TrialResult:
 async def judge_name(call: Call[Judging], body: NameRequest) -> NameVerdict:
     """Judge a player's or a guild's name. Nothing is stored or counted."""
     return call.role.judge_name(body.name, body.game)
+
+
+async def rules(call: Call[Judging], query: RulesQuery) -> RulesInForce:
+    """The thresholds and the ladder that hold for a game and a channel."""
+    return call.role.rules(query.game, query.channel)
+
+
+async def report(call: Call[Judging], body: ReportRequest) -> Complaint:
+    """Open a case with the match's recent lines. It counts against nobody."""
+    if body.reporter_id == body.player_id:
+        raise UserError("reporter_id: should be another player than player_id")
+
+    async def publish() -> Complaint:
+        complaint = Complaint(body.reporter_id, body.message_id, body.note, now_ms())
+        await call.role.report(body.game, body.match_id, body.player_id, complaint)
+        return complaint
+
+    partition = call.role.match_partition(body.game, body.match_id)
+    return await call.ask_owner(partition, Complaint, publish)

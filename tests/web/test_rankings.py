@@ -4,11 +4,12 @@ import io
 import json
 
 import aiohttp
+import pyarrow.parquet as pq
 import pytest
 
 from stream_app.contract.roles import UnavailableError
 from stream_app.ledger.exports import BROKEN
-from tests.support.memory_worker import history, verdict
+from tests.support.memory_worker import HOSTILE_IDS, history, verdict
 
 REPORTS = [
     "/v1/propensity",
@@ -40,6 +41,46 @@ async def test_the_ranking_spans_all_workers(pair):
     assert await ranked("min_messages=0") == "cbade"
     assert await ranked("category=threat") == "d"
     assert await ranked("weeks_ago=1") == ""
+
+
+async def test_a_severe_category_ranks_everyone_who_did_it_and_says_how_many(pair):
+    pair.records += history("once", 1, 1, offences=["threat"])
+    ranking = await pair.get("/v1/propensity?category=threat&limit=1")
+    assert ([each["player_id"] for each in ranking["players"]], ranking["total"]) == (["once"], 2)
+    async with pair.request("GET", "/v1/propensity?category=threat&limit=9&format=csv") as response:
+        rows = csv.DictReader(io.StringIO(await response.text("utf-8-sig")))
+    assert [row["player_id"] for row in rows] == ["once", "d"]
+
+
+async def test_every_figure_can_be_split_by_game(pair):
+    pair.records += [*history("a", 2, 3, game="go"), *history("d", 0, 1, game="go")]
+
+    assert (await pair.get("/v1/players/a/propensity?game=go"))["messages"] == 3
+    assert (await pair.get("/v1/players/a/propensity?game="))["messages"] == 200
+    assert (await pair.get("/v1/propensity/trend?player_id=a&game=go"))["weeks"][-1][
+        "messages"
+    ] == 3
+    assert (await pair.get("/v1/propensity?game=go&min_messages=1"))["total"] == 2
+    assert (await pair.get("/v1/propensity/summary?game=go"))["toxic_messages"] == 2
+    assert len((await pair.get("/v1/verdicts?game=go"))["cases"]) == 2
+    days = (await pair.get("/v1/propensity/daily"))["days"]
+    assert [(day["game"], day["messages"], day["categories"]) for day in days] == [
+        (None, 261, {"insult": 64, "threat": 3}),
+        ("go", 4, {"insult": 2}),
+    ]
+
+
+async def test_parquet_keeps_every_id_exact(pair):
+    for player_id in HOSTILE_IDS:
+        pair.records += history(player_id, 1, 2, game="go")
+    async with pair.request("GET", "/v1/propensity?format=parquet&game=go") as response:
+        served = await response.read()
+    written = await pair.run("propensity", "--format", "parquet", "--game", "go")
+    for file in (served, written.stdout_bytes):
+        rows = pq.read_table(io.BytesIO(file)).to_pylist()
+        assert sorted((row["player_id"], row["insult"]) for row in rows) == sorted(
+            (player_id, 1) for player_id in HOSTILE_IDS
+        )
 
 
 async def test_the_summary_counts_everyone_and_bins_those_with_enough_messages(pair):
