@@ -127,7 +127,7 @@ class Worker:
         except OSError:
             return 0, None
         with response:
-            text = response.read().decode()
+            text = response.read().decode(errors="replace")
             is_json = response.headers.get_content_type() == "application/json"
             return response.status, json.loads(text) if is_json else text
 

@@ -5,28 +5,15 @@ import subprocess
 import sys
 from collections import Counter
 
-import pytest
 from click.testing import CliRunner
 from playwright.async_api import expect
 
 from stream_app.cli.main import main
 from stream_app.local.child import Child, free_port
 from stream_app.web.inputs import player_path
-from tests.support.browser import answer, console
-from tests.support.cluster import INSULT, ROOT, Deployment, counts_of, event, eventually
+from tests.support.browser import button, card, console, open_as, tile
+from tests.support.cluster import INSULT, ROOT, counts_of, event, eventually
 from tests.support.memory_worker import HOSTILE_IDS
-
-
-@pytest.fixture(scope="module")
-def two(broker, tmp_path_factory):
-    with Deployment(broker.address, tmp_path_factory.mktemp("web"), partitions=4) as deployment:
-        workers = [deployment.start_worker(wait=False) for _ in range(2)]
-
-        def owns_some(worker):
-            return all(worker.owned(deployment.topic(name)) for name in ("admitted", "verdicts"))
-
-        eventually(lambda: all(owns_some(each.wait_ready()) for each in workers), "a share each")
-        yield deployment
 
 
 def run(worker, *arguments):
@@ -65,19 +52,27 @@ async def test_decisions_in_the_console_count_once_and_become_labels(two, tmp_pa
     for number, text in enumerate(["good luck", f"🙂 {INSULT}", f"{INSULT} again"]):
         first.ask("/v1/moderate", event(number, text, match_id="review", player_id="kit/..?"))
     async with console(second.url) as page:
-        await page.goto(second.url)
-        await page.locator(".judged", has_text="again").get_by_role("link").click()
-        await expect(page.locator(".tile strong").first).to_have_text("66.7%")
-        await page.get_by_role("button", name="Overturn").first.click()
-        await answer(page, "Your name", "Kim")
-        await expect(page.locator(".tile strong").first).to_have_text("33.3%")
-        await page.get_by_role("button", name="Confirm").last.click()
+        await open_as(page, second.url, "Kim")
+        await card(page, "again").locator(".judged").get_by_role("link").click()
+        await expect(tile(page, "Toxic that week")).to_have_text("66.7%")
+        await button(card(page, "again"), "Overturn: not toxic").click()
+        await expect(tile(page, "Toxic that week")).to_have_text("33.3%")
+        await button(card(page, "🙂"), "Confirm: toxic").click()
         await expect(page.locator(".case.confirmed")).to_have_count(1)
+        await expect(page.locator(".saving")).to_have_count(0)
 
         await page.get_by_role("link", name="Try a conversation").click()
-        await page.get_by_label("Conversation").fill(f"A: hello\nB: {INSULT}")
-        await page.get_by_role("button", name="Judge").click()
-        await expect(page.locator(".tried.toxic .sender")).to_have_text(["B"])
+        await page.get_by_label("Conversation").fill(f"A:hello\n[12:01] B: {INSULT}\nnobody")
+        await button(page, "Judge").click()
+        await expect(page.get_by_role("alert")).to_contain_text("Line 3 names no speaker")
+        await page.get_by_label("Conversation").fill(f"A:hello\n[12:01] [team] B: {INSULT}")
+        await page.get_by_label("Game").fill("mistyped")
+        await expect(page.get_by_text("does not name this game")).to_be_visible()
+        await button(page, "Judge").click()
+        await expect(page.locator(".tried.toxic .sender")).to_have_text(["Bteam"])
+        await expect(page.locator(".tried .grounds")).to_contain_text(
+            ["It set off no rule", "for insult, where the threshold is 0.50"]
+        )
 
     corrections = [record for record in two.read("verdicts") if record["kind"] == "correction"]
     assert [(one["toxic"], one["moderator"]) for one in corrections] == [
