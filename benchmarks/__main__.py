@@ -13,7 +13,18 @@ from benchmarks.report import Report
 from benchmarks.stream import Bench
 from stream_app.local.broker import Broker
 
-PARTS = ("offline", "backlog", "latency", "http", "two-workers", "scale", "history", "history-5x")
+PARTS = (
+    "offline",
+    "backlog",
+    "latency",
+    "http",
+    "two-workers",
+    "flood",
+    "queue",
+    "scale",
+    "history",
+    "history-5x",
+)
 RATES = (250, 500, 1000, 2000)
 _ECHO = "echo at 1000/s, ms: p50"
 # Each is a figure, and what it is divided by.
@@ -57,6 +68,9 @@ def measure(
             report.add("HTTP at 200/s, ms", bench.http_latency(200))
     if "two-workers" in parts:
         report.add("two workers", bench.two_workers())
+    for part, steps_of in (("flood", bench.floods), ("queue", bench.queue)):
+        for step, figures in steps_of() if part in parts else ():
+            report.add(f"{part}, {step}", figures)
     if "scale" in parts:
         for times in (1, 1, 10, 1, 1):
             report.add(f"a player a message, {times}x", bench.scale(times))

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
-from statistics import median
+from statistics import quantiles
 from time import perf_counter, sleep
 
 import confluent_kafka as ck
@@ -75,7 +75,8 @@ def waits_during(
             message = consumer.poll(0.002)
             if message and (sent := due.pop(orjson.loads(message.value()).get("message_id"), None)):
                 waits.append(perf_counter() - sent)
-    return {"took s": acting.result(), "slowest s": max(waits), "p50 ms": median(waits) * 1000}
+    p50, p90 = (1000 * quantiles(waits, n=10)[at] for at in (4, 8))
+    return {"took s": acting.result(), "slowest s": max(waits), "p50 ms": p50, "p90 ms": p90}
 
 
 def _line(message_id: str, player: int, lobby: int) -> Fields:
@@ -106,6 +107,7 @@ class History:
         yield "the ledger, compacted", self._rebuild()
         yield "no fault", self._during(lambda: sleep(5))
         yield "an erasure", self._during(lambda: self._erase("player-7"))
+        yield "200 erasures", self._during(self._erase_many)
         yield "everything expires", self._during(self._expire)
 
     def _during(self, action: Callable[[], object]) -> dict[str, float]:
@@ -152,6 +154,10 @@ class History:
         erased_at = self._worker.ask(f"/v1/players/{player_id}", method="DELETE")["erased_at"]
         path = f"/v1/players/{player_id}/erasure?erased_at={erased_at}"
         eventually(lambda: self._worker.ask(path)["done"], path, _PATIENCE_SECONDS)
+
+    def _erase_many(self) -> None:
+        with ThreadPoolExecutor(20) as pool:
+            list(pool.map(self._erase, (f"player-{n}" for n in range(100, 300))))
 
     def _expire(self) -> None:
         """All of the history arrived within an hour or so, and so it is one hour's expiry."""

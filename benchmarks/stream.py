@@ -5,12 +5,14 @@ import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from time import perf_counter, sleep
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks import flood, queue
 from benchmarks.chat import Fields, multiplied
 from benchmarks.history import History, history
 from benchmarks.latency import through_http, through_kafka
@@ -133,6 +135,25 @@ class Bench:
             steps = History(deployment, worker.start(), texts, self._broker_dir)
             yield from steps.pauses()
             yield from steps.upkeep() if upkeep else ()
+
+    def floods(self) -> Iterator[tuple[str, Figures]]:
+        texts = [event["text"] for event in self._events]
+        for name, senders in (("one sender", 1), ("a new sender each", 1000), ("a trial", 0)):
+            with self._deployment() as deployment:
+                worker = deployment.start_worker(faulty=False)
+                strike = (
+                    partial(flood.flood, senders=senders)
+                    if senders
+                    else partial(flood.trials, worker=worker)
+                )
+                yield name, strike(deployment, texts=texts)
+
+    def queue(self) -> Iterator[tuple[str, Figures]]:
+        with self._deployment() as deployment:
+            worker = deployment.start_worker(faulty=False)
+            queue.fill(deployment, [event["text"] for event in self._events])
+            deployment.settle(_LONG)
+            yield from queue.pages(worker)
 
     def _time_ranking(self, worker: Worker) -> float:
         started = perf_counter()
