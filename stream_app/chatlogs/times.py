@@ -48,7 +48,7 @@ class TimeReader:
                 if _NUMBER.fullmatch(value) and not _COMPACT_DATE.fullmatch(value):
                     return self._from_bare(float(value))
                 return self._from_text(" ".join(value.split()).replace("−", "-"), decimal_comma)
-        except (ValueError, OverflowError):
+        except (ValueError, ArithmeticError):
             pass
         if value is None or value == "":
             raise UserError("sent_at is empty")
