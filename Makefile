@@ -8,8 +8,9 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 demo: .venv/.runtime
 	$(BIN)/matchwarden demo $(ARGS)
 
+# Stream tests mostly wait, so three at a time suit even two cores.
 test: .venv/.development
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: .venv/.development
 	$(BIN)/ruff check .
@@ -44,5 +45,5 @@ $(BIN)/uv:
 
 .venv/.development: pyproject.toml constraints.txt | $(BIN)/uv
 	@echo "Installing the test and training tools. torch makes that several GB, once."
-	$(INSTALL) --editable '.[train,dev]'
+	$(INSTALL) --editable '.[registry,train,dev]'
 	@touch $@ .venv/.runtime

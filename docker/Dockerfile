@@ -3,7 +3,7 @@ FROM python:3.11-slim AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/matchwarden \
-    && /opt/matchwarden/bin/pip install --no-cache-dir --constraint constraints.txt .
+    && /opt/matchwarden/bin/pip install --no-cache-dir --constraint constraints.txt '.[registry]'
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --no-create-home matchwarden \

@@ -7,6 +7,8 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from matchwarden.frames import Frame, frame_events
+from matchwarden.verdicts import NameVerdict, Verdict
 from stream_app.chatlogs.contexts import utterances
 from stream_app.clock import now_ms
 from stream_app.contract.errors import UserError
@@ -27,10 +29,45 @@ class Moderator:
         settings = ModeratorSettings(None if model is None else Path(model), fspath(policy))
         self._moderator = load_moderator(settings)
 
-    def moderate(self, lines: Iterable[str | Mapping[str, Any]]) -> list[dict[str, Any]]:
-        """A verdict for each, in order. A string stands alone, and an event has its context."""
-        now, moderator = now_ms(), self._moderator
-        events = [_event(number, line, now) for number, line in enumerate(_listed(lines))]
+    def moderate(
+        self,
+        lines: Iterable[str | Mapping[str, Any]] | Frame,
+        columns: Mapping[str, str] | None = None,
+    ) -> list[Verdict]:
+        """A verdict for each, in order. A string stands alone, and an event has its context.
+
+        Of a DataFrame, `columns` says which fills each field, where their names do not.
+        """
+        now = now_ms()
+        if isinstance(lines, Frame) and len(getattr(lines, "shape", "..")) == 2:
+            return self._judge(frame_events(lines, columns or {}, now), now)
+        if columns:
+            raise UserError("`columns` is for a DataFrame.")
+        return self._judge([_event(at, line, now) for at, line in enumerate(_listed(lines))], now)
+
+    def conversation(
+        self, lines: Iterable[tuple[str, str]], game: str | None = None
+    ) -> list[Verdict]:
+        """A verdict for each pair of a player and a text, as one match with a line a second."""
+        pairs, now, events = _listed(lines), now_ms(), []
+        for at, pair in enumerate(pairs):
+            if not isinstance(pair, tuple | list) or len(pair) != 2:
+                raise UserError(f"Item {at} should be a pair of a player and a text.")
+            event: dict[str, object] = {"message_id": at, "match_id": "conversation", "game": game}
+            event |= {
+                "player_id": pair[0],
+                "text": pair[1],
+                "sent_at": now - 1000 * (len(pairs) - at),
+            }
+            events.append(_event(at, event, now))
+        return self._judge(events, now)
+
+    def names(self, names: Iterable[str], game: str | None = None) -> list[NameVerdict]:
+        """For each player's or guild's name, in order: `allowed`, `categories` and `reasons`."""
+        return list(map(to_builtins, judge_names(self._moderator, _listed(names), game)))
+
+    def _judge(self, events: list[Event], now: int) -> list[Verdict]:
+        moderator = self._moderator
         said = list(utterances(events, moderator.policy))
         return [
             to_builtins(verdict)
@@ -38,12 +75,8 @@ class Moderator:
             for verdict in moderator.judge(said[start : start + _BATCH], now)
         ]
 
-    def names(self, names: Iterable[str], game: str | None = None) -> list[dict[str, Any]]:
-        """For each player's or guild's name, in order: `allowed`, `categories` and `reasons`."""
-        return list(map(to_builtins, judge_names(self._moderator, _listed(names), game)))
 
-
-def _listed(items: Iterable[Any]) -> list[Any]:
+def _listed(items: Any) -> list[Any]:
     # These iterate too, over letters, keys or column names, which would all be judged clean.
     if isinstance(items, str | bytes | Mapping) or hasattr(items, "columns"):
         raise UserError(f"Give a list, not one {type(items).__name__}.")

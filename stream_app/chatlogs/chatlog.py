@@ -2,6 +2,7 @@
 
 import marshal
 import re
+import shlex
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,28 +14,30 @@ import msgspec
 import orjson
 
 from stream_app.chatlogs.columns import Column, Getter, OptionNeededError, getters
+from stream_app.chatlogs.delimited import Quoting
 from stream_app.chatlogs.lines import name_of
-from stream_app.chatlogs.rows import (
+from stream_app.chatlogs.raw import (
     DEFAULT_ENCODING,
     UNDECODED,
     WRONG_ENCODING,
     BadRow,
     Header,
     RawRow,
-    read_rows,
 )
+from stream_app.chatlogs.rows import read_rows
 from stream_app.chatlogs.scratch import Occurrences, fingerprint, scratch_database
 from stream_app.chatlogs.times import MAX_CLOCK_MS, DateOrder, TimeReader
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import EVENT_FIELDS, Event, parse_event
 
-__all__ = ["BadRow", "LogOptions", "Row", "read_log", "tidy_ids"]
+__all__ = ["BadRow", "EventReader", "LogOptions", "Row", "read_log", "tidy_ids"]
 
 _IDS = ("message_id", "match_id", "player_id", "team", "channel", "game", "recipient_id")
 # How a spreadsheet saves a number of 12 digits or more, such as a Steam id.
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+[1-9]\d")
 # When this many rows need an option before any can be read, the file needs it.
 _PATIENCE = 20
+_TIMELY = re.compile(r"(?i:time|date|stamp|[ _](?:at|ts)$)|[a-z]At$")
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class LogOptions:
     sort: bool = False
     date_order: DateOrder | None = None
     encoding: str = DEFAULT_ENCODING
+    quoting: Quoting = "csv"
 
 
 class Row(NamedTuple):
@@ -73,15 +77,15 @@ def _read(
     path: Path, options: LogOptions, extras: Sequence[str], on_idle: Callable[[], None] | None
 ) -> Iterator[Row | BadRow]:
     with scratch_database(Occurrences.SCHEMA) as database:
-        reader = _EventReader(options, extras, Occurrences(database))
-        raw_rows = read_rows(path, reader.getters, options.encoding, on_idle)
+        reader = EventReader(options, extras, Occurrences(database).add)
+        raw_rows = read_rows(path, reader.getters, options.encoding, on_idle, options.quoting)
         # Until a row is read, those that need an option may mean that the whole log does. A file
         # then gets one error and not one a row, but a pipe is answered as it comes.
         doubts: list[BadRow] | None = []
         live = not path.is_file()
-        for place, raw in enumerate(raw_rows, 1):
+        for raw in raw_rows:
             try:
-                row = raw if isinstance(raw, BadRow) else reader.read(raw, place)
+                row = raw if isinstance(raw, BadRow) else reader.read(raw)
             except UserError as error:
                 row = BadRow(raw.number, str(error))
                 if doubts is not None and isinstance(error, OptionNeededError):
@@ -98,26 +102,29 @@ def _read(
             raise UserError(f"{name_of(path)}, {doubts[0]}")
 
 
-class _EventReader:
-    def __init__(self, options: LogOptions, extras: Sequence[str], tally: Occurrences) -> None:
+class EventReader:
+    def __init__(
+        self, options: LogOptions, extras: Sequence[str], twins: Callable[[bytes], int]
+    ) -> None:
+        """`twins` says how many rows without an id have said the same before."""
         self._options = options
         self._extras = extras
-        self._tally = tally
+        self._twins = twins
         self._times = TimeReader(options.date_order)
         self.getters = lru_cache(maxsize=256)(self._getters)
 
     def _getters(self, header: Header) -> dict[str, Getter]:
         return getters(header.names, self._options.columns, [*EVENT_FIELDS, *self._extras])
 
-    def read(self, raw: RawRow, place: int) -> Row:
-        number, header, values = raw
+    def read(self, raw: RawRow) -> Row:
+        number, header, values, place = raw
         fields = {field: get(values, place) for field, get in self.getters(header).items()}
         if header.separator:
             tidy_ids(fields)
         time = None
         if "sent_at" in fields:
             time = self._times.read(fields["sent_at"], decimal_comma=header.separator == ";")
-        fields["sent_at"] = self._anchored(time, fields)
+        fields["sent_at"] = self._anchored(time, fields, header)
         if unnamed := fields.get("message_id") in (None, ""):
             fields["message_id"] = "?"
         try:
@@ -125,20 +132,36 @@ class _EventReader:
         except UserError:
             if any(type(value) is str and UNDECODED.search(value) for value in fields.values()):
                 raise OptionNeededError(WRONG_ENCODING) from None
+            self._refuse_objects(fields, header, values)
             raise
         if unnamed:
             event.message_id = self._derived_id(event, time)
         return Row(number, event, {name: fields[name] for name in self._extras if name in fields})
 
-    def _anchored(self, time: int | None, fields: dict[str, Any]) -> int:
+    def _refuse_objects(self, fields: dict[str, Any], header: Header, values: list[Any]) -> None:
+        for field, value in fields.items():
+            if type(value) is dict and field != "metadata" and field not in self._extras:
+                given = [column.source for column in self._options.columns if column.field == field]
+                found = [
+                    name for name, each in zip(header.names, values, strict=True) if each is value
+                ]
+                name, keys = [*given, *found][0], ", ".join(map(repr, list(value)[:20]))
+                raise OptionNeededError(
+                    f"{name!r} is an object with the keys {keys}: "
+                    f"add --column {shlex.quote(f'{field}={name}.KEY')}"
+                ) from None
+
+    def _anchored(self, time: int | None, fields: dict[str, Any], header: Header) -> int:
         if time is not None and time > MAX_CLOCK_MS:
             return time
         if self._options.start is None:
             cause = (
                 "no sent_at" if time is None else f"sent_at {fields['sent_at']} is a match clock"
             )
+            named = [name for name in header.names if time is None and _TIMELY.search(name)]
+            column = f"--column {shlex.quote(f'sent_at={named[0]}')} or " if named else ""
             raise OptionNeededError(
-                f"{cause}: add --start now, or a time such as 2026-03-04T18:00Z"
+                f"{cause}: add {column}--start now, or a time such as 2026-03-04T18:00Z"
             )
         return self._options.start + (time or 0)
 
@@ -150,7 +173,7 @@ class _EventReader:
         text = unicodedata.normalize("NFC", " ".join(event.text.split()))
         said = [event.game, event.match_id, event.player_id, time, text]
         key = fingerprint(orjson.dumps(said))
-        twins = self._tally.add(key)
+        twins = self._twins(key)
         return f"{key.hex()}-{twins}" if twins else key.hex()
 
 

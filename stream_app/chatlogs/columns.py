@@ -3,9 +3,12 @@
 import re
 import shlex
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from math import nan
 from typing import Any, NamedTuple
+
+from pydantic_core import from_json
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import EVENT_FIELDS
@@ -88,6 +91,15 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
 
 
+@lru_cache(maxsize=1024)
+def could_be(name: str) -> str | None:
+    """The field that a column of this name would be taken for."""
+    for field in EVENT_FIELDS:
+        if plain(name) in map(plain, [field, *_OTHER_NAMES.get(field, "").split()]):
+            return field
+    return None
+
+
 def _listed(names: Sequence[str]) -> str:
     return ", ".join(repr(name[:40]) for name in names[:20] if name) or "no columns"
 
@@ -95,8 +107,7 @@ def _listed(names: Sequence[str]) -> str:
 def _guess(field: str, names: Sequence[str], free: Sequence[str]) -> str | None:
     if any(plain(name) == plain(field) for name in names):
         return field
-    others = {plain(name) for name in _OTHER_NAMES.get(field, "").split()}
-    candidates = [name for name in free if plain(name) in others]
+    candidates = [name for name in free if could_be(name) == field]
     if len(candidates) > 1:
         both = f" or --column '{field}={{{'} {'.join(candidates)}}}'" if field == "sent_at" else ""
         raise OptionNeededError(
@@ -139,13 +150,17 @@ def _cell(name: str, names: Sequence[str], hint: str = "") -> Getter:
     if name == "row":
         return lambda values, place: str(place)
     parent, _, key = name.rpartition(".")
-    if parent.partition(".")[0] in names:
+    if parent and (parent in names or parent.partition(".")[0] in names) and name.count(".") < 20:
         get = _cell(parent, names)
         return lambda values, place: _member(get(values, place), key)
     raise OptionNeededError(f"no column {name!r} among {_listed(names)}{hint}")
 
 
 def _member(value: Any, key: str) -> Any:
+    if type(value) is str and value.startswith("{"):
+        # JSON in a string, as `kcat -J` and database exports have it.
+        with suppress(ValueError):
+            value = from_json(value.encode())
     return value.get(key) if isinstance(value, dict) else None
 
 

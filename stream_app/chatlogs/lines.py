@@ -14,6 +14,7 @@ from stream_app.contract.errors import UserError
 STANDARD_INPUT = Path("-")
 # In characters. Four times what Kafka takes in a record.
 MAX_LINE = 4 * 2**20
+TOO_LONG = f"longer than {MAX_LINE:,} characters"
 _GZIP = b"\x1f\x8b"
 _OLD_MAC = re.compile(rb"[^\r\n]*\r+[^\r\n\0]")
 
@@ -32,9 +33,9 @@ def name_of(path: Path) -> str:
 
 
 def read_lines(
-    path: Path, encoding: str, on_idle: Callable[[], None] | None = None
+    path: Path, encoding: str, on_idle: Callable[[], None] | None = None, longest: int = MAX_LINE
 ) -> Iterator[tuple[int, str]]:
-    """Each line with its ending, cut at MAX_LINE. `on_idle` is called before waiting on a pipe.
+    """Each line with its ending, cut at `longest`. `on_idle` is called before waiting on a pipe.
 
     Bytes outside the encoding become lone surrogates, so that they spoil only their own row.
     """
@@ -50,10 +51,10 @@ def read_lines(
             # Unless the first line ends with one, a lone carriage return is part of someone's text.
             newline = "\r" if _OLD_MAC.match(binary.peek(4096)) else "\n"
             with io.TextIOWrapper(binary, encoding, "surrogateescape", newline) as text:
-                while line := text.readline(MAX_LINE):
+                while line := text.readline(longest):
                     rest = line
-                    while len(rest) == MAX_LINE and rest[-1] != newline:
-                        rest = text.readline(MAX_LINE)
+                    while len(rest) == longest and rest[-1] != newline:
+                        rest = text.readline(longest)
                     yield number, line
                     number += 1
         except (EOFError, UnicodeError, gzip.BadGzipFile, zlib.error) as error:

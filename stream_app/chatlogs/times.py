@@ -7,7 +7,8 @@ from typing import Literal
 from stream_app.chatlogs.columns import OptionNeededError
 from stream_app.contract.errors import UserError
 
-DateOrder = Literal["dmy", "mdy"]
+# `ymd` takes no date whose year comes last.
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 # Smaller times are match clocks, and larger ones are since the epoch.
 MAX_CLOCK_MS = 7 * 24 * 3_600_000
@@ -107,6 +108,8 @@ class TimeReader:
 
     def _year_first(self, date: re.Match[str]) -> str:
         first, second, year = int(date[1]), int(date[3]), int(date[4])
+        if self._date_order == "ymd":
+            raise UserError(f"in sent_at {date[0]} the year should come first")
         if self._date_order is None and first != second:
             if first > 12 or (date[2] == "." and second <= 12):
                 self._date_order = "dmy"

@@ -12,7 +12,8 @@ from typing_extensions import TypedDict
 from stream_app.chatlogs.chatlog import tidy_ids
 from stream_app.chatlogs.columns import OptionNeededError, plain
 from stream_app.chatlogs.lines import name_of
-from stream_app.chatlogs.rows import UNDECODED, WRONG_ENCODING, BadRow, Header, RawRow, read_rows
+from stream_app.chatlogs.raw import UNDECODED, WRONG_ENCODING, BadRow, Header, RawRow
+from stream_app.chatlogs.rows import read_rows
 from stream_app.chatlogs.times import DateOrder, TimeReader
 from stream_app.contract.errors import UserError, describe
 from stream_app.contract.events import Id, OptionalId, Time

@@ -1,35 +1,40 @@
-"""The demo's running list of verdicts."""
+"""The demo's examples of verdicts, and its sanctions."""
 
-import time
+import re
 from collections import Counter
 
 import click
 
+from stream_app.contract.sanctions import Sanction
 from stream_app.contract.verdicts import Verdict
 from stream_app.text.escaping import printable
 
 _COLOURS = {"allow": "green", "mask": "yellow", "block": "red"}
-# Of a longer log, only flagged lines are shown, and no faster than they can be skimmed.
-_SHOWN_WHOLE = 500
-_LINES_A_SECOND = 10
+_FIERCE = re.compile(r"\b(?:kill|destroy|die)\b")
+# Of each kind of verdict, so that the whole demo fits on a screen.
+_EXAMPLES, _MOST_SHOWN = 2, 14
 
 
 class Feed:
-    def __init__(self, lines: int) -> None:
-        self.whole = lines <= _SHOWN_WHOLE
+    def __init__(self) -> None:
         self.actions: Counter[str] = Counter()
-        self._next = 0.0
-        if not self.whole:
-            click.echo("The log is long, so only a sample of its flagged lines is shown.")
+        self._shown: Counter[str] = Counter()
         click.secho(f"\n{'match':<10} {'player':<12} action toxicity  line", bold=True)
 
     def show(self, verdict: Verdict) -> None:
         self.actions[verdict.action] += 1
         flagged = verdict.action != "allow" or verdict.toxic or verdict.review
-        if not self.whole:
-            if not flagged or time.monotonic() < self._next:
-                return
-            self._next = time.monotonic() + 1 / _LINES_A_SECOND
+        kind = (
+            verdict.reasons[0]
+            if verdict.reasons
+            else "game talk" * bool(_FIERCE.search(verdict.masked_text))
+        )
+        if (
+            self._shown[kind] >= (_EXAMPLES if verdict.toxic else 1)
+            or self._shown.total() >= _MOST_SHOWN
+        ):
+            return
+        self._shown[kind] += 1
         who = f"{_cut(verdict.match_id, 10):<10} {_cut(verdict.player_id, 12):<12}"
         action = click.style(f"{verdict.action:<6}", fg=_COLOURS[verdict.action])
         line = click.style(_line(verdict), bold=flagged)
@@ -40,8 +45,17 @@ class Feed:
         actions = self.actions
         click.echo(
             f"\n{actions.total():,} verdicts: {actions['allow']:,} allowed, "
-            f"{actions['mask']:,} masked, {actions['block']:,} blocked.\n"
+            f"{actions['mask']:,} masked, {actions['block']:,} blocked. Some are above.\n"
         )
+
+
+def show_sanction(sanction: Sanction) -> None:
+    length = f" for {((sanction.until or 0) - sanction.decided_at) // 60_000} minutes" * bool(
+        sanction.until
+    )
+    deed = {"warn": "warned", "mute": "muted", "refer": "referred", "ban": "banned"}[sanction.step]
+    who = _cut(sanction.player_id, 40)
+    click.secho(f"Sanction: {who} is {deed}{length}, at {sanction.points:g} points.", fg="red")
 
 
 def _line(verdict: Verdict) -> str:

@@ -6,11 +6,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
-
+from stream_app.cli.tables import Column, figures, show_table
 from stream_app.contract.propensity import HOUR_MS, Day, Propensity, window
 from stream_app.contract.scores import OFFENCES
 from stream_app.ledger.exports import COLUMNS, as_text, csv_header, csv_lines, flat, propensity_csv
@@ -52,7 +48,7 @@ def write_players(
     if form != "table":
         return export_players(players, form)
     first = Column("week up to" if by_week else "player", overflow="fold")
-    figures = _figures("messages", "toxic", "propensity", "lower bound", "unassessed")
+    numbers = figures("messages", "toxic", "propensity", "lower bound", "unassessed")
     rows = [
         (
             moment(player["until"]) if by_week else player["player_id"],
@@ -65,7 +61,7 @@ def write_players(
         )
         for player in players
     ]
-    return _show(title, [first, *figures, Column("offences", overflow="fold")], rows)
+    return show_table(title, [first, *numbers, Column("offences", overflow="fold")], rows)
 
 
 def write_days(days: Sequence[Day], form: str) -> None:
@@ -83,9 +79,9 @@ def write_days(days: Sequence[Day], form: str) -> None:
         )
         for day in days
     ]
-    figures = _figures("messages", "toxic", "share")
+    numbers = figures("messages", "toxic", "share")
     offences = Column("offences", overflow="fold")
-    return _show("By day, in UTC", [Column("day"), Column("game"), *figures, offences], rows)
+    return show_table("By day, in UTC", [Column("day"), Column("game"), *numbers, offences], rows)
 
 
 def write_histogram(summary: Summary, min_messages: int, form: str) -> None:
@@ -143,22 +139,7 @@ def _write(data: bytes) -> None:
 def _show_bars(title: str, name: str, unit: str, counts: Sequence[tuple[str, int]]) -> None:
     most = max([1, *(count for _, count in counts)])
     rows = [(label, f"{count:,}", "█" * -(-count * _BAR // most)) for label, count in counts]
-    _show(title, [Column(name), *_figures(unit), Column()], rows)
-
-
-def _show(title: str, columns: Sequence[Column], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for row in rows:
-        # Text, since rich would read markup in a plain string.
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    # In a pipe, an id should stay on one line.
-    console = Console(width=None if sys.stdout.isatty() else 2000)
-    console.print(Text(printable(title), style="bold"), end="\n\n")
-    console.print(table)
-
-
-def _figures(*names: str) -> list[Column]:
-    return [Column(name, justify="right", overflow="fold") for name in names]
+    show_table(title, [Column(name), *figures(unit), Column()], rows)
 
 
 def _percent(share: float | None) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 from stream_app.contract.propensity import Day, Propensity
 from stream_app.ledger.rankings import Ranker, Ranking, Summariser, Summary
@@ -41,7 +41,7 @@ class FromWorker:
             list[Day], self.client.ask("GET", "/v1/propensity/daily", game=self.game)["days"]
         )
 
-    def _query(self, weeks_ago: int, min_messages: int | None) -> dict[str, object]:
+    def _query(self, weeks_ago: int, min_messages: int | None) -> dict[str, Any]:
         week = {"until": self.until, "weeks_ago": weeks_ago, "game": self.game}
         return {**week, "min_messages": min_messages}
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Self, TypeVar
 
-from stream_app.chatlogs.rows import BadRow
+from stream_app.chatlogs.raw import BadRow
 from stream_app.contract.errors import UserError
 from stream_app.text.escaping import printable
 
@@ -49,7 +49,7 @@ class Progress:
         """Report each bad row, and pass on the rest."""
         for row in rows:
             if isinstance(row, BadRow):
-                self.bad_rows += 1
+                self.bad_rows += row.rows
                 self.note(str(row))
             else:
                 yield row

@@ -1,13 +1,20 @@
 """The chat event that backends publish."""
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime, timedelta
 from hashlib import blake2b
 from typing import Annotated, Any
 
 import msgspec
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    WithJsonSchema,
+)
 from pydantic_core import PydanticCustomError
 
 from stream_app.contract.errors import UserError, describe
@@ -15,6 +22,8 @@ from stream_app.contract.errors import UserError, describe
 MAX_TEXT = 10_000
 MAX_ID = 256
 MAX_NAME = 100
+MAX_METADATA = 1024
+_MOST_BRACKETS = 128
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EARLIEST_MS = 946_684_800_000  # 2000-01-01
@@ -53,6 +62,19 @@ def _epoch_ms(value: Any) -> int:
     return round(float(value))
 
 
+def _metadata(value: Any) -> Any:
+    try:
+        encoded = msgspec.json.encode(value)
+    except (TypeError, ValueError, RecursionError):
+        raise PydanticCustomError("metadata", "should be JSON") from None
+    # The second limit keeps its depth within what any JSON library reads.
+    if len(encoded) > MAX_METADATA or encoded.count(b"[") + encoded.count(b"{") > _MOST_BRACKETS:
+        limits = {"size": MAX_METADATA, "parts": _MOST_BRACKETS}
+        cause = "should have at most {size} bytes of JSON, and {parts} arrays and objects"
+        raise PydanticCustomError("metadata", cause, limits)
+    return value
+
+
 # Each `Meta` bounds the values that need no converting, which msgspec reads without Python.
 _PLAIN_NAME = msgspec.Meta(min_length=1, max_length=MAX_ID)
 _Name = Annotated[str, Field(strict=True, min_length=1, max_length=MAX_ID), _PLAIN_NAME]
@@ -87,6 +109,8 @@ class Event:
     game: OptionalId = None
     # Makes it a whisper.
     recipient_id: OptionalId = None
+    # The studio's own JSON, which comes back on the verdict.
+    metadata: Annotated[Any, AfterValidator(_metadata)] = None
 
 
 EVENT_FIELDS = tuple(field.name for field in fields(Event))
@@ -100,11 +124,19 @@ def parse_event(record: bytes | str | dict[str, Any]) -> Event:
         if isinstance(record, dict):
             return _lenient.validate_python(record)
         try:
-            return _plain.decode(record)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            event = _plain.decode(record)
+            if event.metadata is not None:
+                _metadata(event.metadata)
+            return event
+        except (msgspec.DecodeError, ValueError, RecursionError):
             return _lenient.validate_json(record)
     except ValidationError as error:
         raise InvalidEventError(describe(error)) from None
+
+
+def withheld(event: Event) -> Event:
+    """Of an erased player: its ids alone."""
+    return replace(event, text="", metadata=None)
 
 
 def match_key(game: str | None, match_id: str) -> str:

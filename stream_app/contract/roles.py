@@ -13,9 +13,11 @@ from stream_app.contract.cases import Case, CaseFilter, Complaint, Overview
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import Event
 from stream_app.contract.player_data import OwnRows, Traces
+from stream_app.contract.policies import PublishedPolicy
 from stream_app.contract.propensity import Day, Propensity
 from stream_app.contract.rules import RulesInForce
 from stream_app.contract.sanctions import PastSanction, Sanction, Standing
+from stream_app.contract.utterances import Utterance
 from stream_app.contract.verdicts import Correction, NameVerdict, Verdict
 
 # Judging is partitioned by match, and the ledger by player.
@@ -32,11 +34,36 @@ class NotStoredError(UserError):
 
 
 class ConflictError(UserError):
-    """Another decision stands than the one that the moderator saw."""
+    """Another decision or policy stands than the one that the caller saw."""
 
 
 class JudgingError(UserError):
     """The model failed on this message, which became a dead letter."""
+
+
+class Policies(Protocol):
+    """The policy in force, which every worker follows."""
+
+    # Oldest first.
+    history: list[PublishedPolicy]
+
+    @property
+    def toml(self) -> str: ...
+
+    @property
+    def number(self) -> int:
+        """0 while none has been published."""
+        ...
+
+    async def publish(
+        self, toml: str | None, changed_by: str, note: str | None, replaces: int | None
+    ) -> PublishedPolicy:
+        """Returns once this process uses it."""
+        ...
+
+    async def roll_back(self, to: int | None, changed_by: str, note: str | None) -> PublishedPolicy:
+        """Publish an earlier one again: by default the one before, and for 0 the workers' own."""
+        ...
 
 
 class Role(Protocol):
@@ -58,20 +85,25 @@ class Role(Protocol):
 
 
 class Judging(Role, Protocol):
-    @property
-    def moderate_timeout(self) -> float:
+    def moderate_timeout(self, events: Sequence[Event]) -> float:
         """Seconds after which `moderate` gives up."""
         ...
 
     def match_partition(self, game: str | None, match_id: str) -> int: ...
 
-    async def moderate(self, event: Event) -> Verdict:
-        """Judge an event of a match that this worker owns, and publish the verdict."""
+    async def moderate(self, events: Sequence[Event]) -> list[Verdict]:
+        """Judge events of matches that this worker owns, and publish the verdicts."""
         ...
 
     async def try_conversation(self, events: Sequence[Event]) -> list[Verdict]:
         """Judge events as one match, on any worker. Nothing is stored or published."""
         ...
+
+    async def try_lines(self, utterances: Sequence[Utterance]) -> list[Verdict]:
+        """The same, of lines that come with their contexts."""
+        ...
+
+    def covers(self, language: str) -> bool: ...
 
     def judge_name(self, name: str, game: str | None) -> NameVerdict:
         """On any worker. Nothing is stored or published."""

@@ -1,7 +1,7 @@
 """What the verdict topic and the dead-letter topic carry. An unset field is absent from JSON."""
 
 from binascii import crc32
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
@@ -77,6 +77,8 @@ class Verdict(Struct, kw_only=True, tag_field="kind", tag="verdict"):
     erased: bool | UnsetType = UNSET
     # A check of the text. A message that comes again with another was edited.
     revision: Annotated[int, Meta(ge=1, le=0xFFFF)] | UnsetType = UNSET
+    # The event's, if it had any.
+    metadata: Any = UNSET
     judged_at: Moment
     model: str
     policy: str

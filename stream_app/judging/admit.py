@@ -1,7 +1,7 @@
 """Admit: validate the studio's records, and forward the events by match."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from heapq import merge
 
 from aiokafka import ConsumerRecord
@@ -11,18 +11,39 @@ from stream_app.judging.contexts import ContextShard
 from stream_app.kafka.dead_letters import Source
 from stream_app.kafka.faust.inbox import Batch
 from stream_app.kafka.outbox import Outbox
-from stream_app.kafka.parcels import PARCEL_EVENTS, PARCEL_TEXT, match_partition, pack
+from stream_app.kafka.parcels import PARCEL_EVENTS, PARCEL_TEXT, match_partition, pack_events
+from stream_app.kafka.registry import is_framed
 from stream_app.kafka.role import Role
 
+_RETRY_SECONDS = 1
 _Admitted = tuple[ConsumerRecord, Event]
 
 
+class Records:
+    """Reads the chat topic's values, as the contract has them."""
+
+    async def prepare(self, values: Sequence[bytes]) -> bool:
+        """False if they cannot be read yet."""
+        return True
+
+    def read(self, value: bytes) -> Event:
+        return parse_event(value)
+
+    def sender(self, value: bytes) -> str | None:
+        """Of a record that is no event, where that is not under `player_id`."""
+        return None
+
+
 class AdmitAgent:
-    def __init__(self, role: Role[ContextShard]) -> None:
+    def __init__(self, role: Role[ContextShard], records: Records) -> None:
         self._role = role
+        self._records = records
 
     async def __call__(self, batch: Batch) -> None:
         role, outbox = self._role, Outbox()
+        if not await self._records.prepare([r.value or b"" for run in batch.values() for r in run]):
+            role.consumer.inboxes[role.kafka.chat].put_back(_RETRY_SECONDS)
+            return
         runs = [self._validate(records, outbox) for records in batch.values()]
         # Under any other key a match is spread over partitions, whose order only time can tell.
         spread = any(r.key != event.match_id.encode() for run in runs for r, event in run)
@@ -44,22 +65,20 @@ class AdmitAgent:
             try:
                 if record.value is None:
                     raise InvalidEventError("The record's value is null")
-                run.append((record, parse_event(record.value)))
+                run.append((record, self._records.read(record.value)))
             except InvalidEventError as error:
-                self._role.reject(outbox, Source.of(record), str(error))
+                value = record.value or b""
+                hint = ". Avro and Protobuf need --schema-registry" * (
+                    is_framed(value) and "JSON" in str(error)
+                )
+                source, sender = Source.of(record), self._records.sender(value)
+                self._role.reject(outbox, source, f"{error}{hint}", sender)
         return run
 
     def _pack(self, part: list[_Admitted]) -> bytes:
         events = [event for _, event in part]
-        withheld = [
-            i
-            for i, event in enumerate(events)
-            if event.sent_at <= self._role.erased_at(event.player_id)
-        ]
-        for index in withheld:
-            events[index].text = ""
         sources = [(record.partition, record.offset) for record, _ in part]
-        return pack(part[0][0].timestamp, events=events, sources=sources, withheld=withheld)
+        return pack_events(part[0][0].timestamp, events, self._role.erased_at, sources=sources)
 
 
 def _parts(run: list[_Admitted]) -> Iterator[list[_Admitted]]:

@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from stream_app.contract.events import Event, digest, match_key
+from msgspec.json import encode
+
+from stream_app.contract.events import digest, match_key, parse_event, withheld
 from stream_app.contract.player_data import OwnLine, own_line
 from stream_app.contract.utterances import Line
 from stream_app.kafka.disk import Entries
@@ -58,7 +59,8 @@ class Receipt(NamedTuple):
 class LongRow(Row):
     """A long line with its context, while it waits for the model."""
 
-    event: Event
+    # As JSON, since MessagePack has no room for every number in its metadata.
+    event: bytes
     context: list[Line]
     receipt: Receipt
     withheld: bool = False
@@ -157,8 +159,9 @@ class ContextShard(Shard):
         """Less what has been erased since it arrived."""
         row = self.row(key, LongRow)
         assert row
-        if row.event.sent_at <= self.erased_at(row.event.player_id):
-            return LongRow(None, replace(row.event, text=""), [], row.receipt, withheld=True)
+        event = parse_event(row.event)
+        if event.sent_at <= self.erased_at(event.player_id):
+            return LongRow(None, encode(withheld(event)), [], row.receipt, withheld=True)
         context = [line for line in row.context if line.sent_at > self.erased_at(line.player_id)]
         return LongRow(None, row.event, context, row.receipt, row.withheld)
 

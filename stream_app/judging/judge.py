@@ -2,16 +2,18 @@
 
 import asyncio
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.json import encode
+
 from stream_app.clock import now_ms
-from stream_app.contract.events import Event, digest, fingerprint
+from stream_app.contract.events import Event, digest, fingerprint, parse_event, withheld
 from stream_app.contract.utterances import Line, Utterance
 from stream_app.contract.verdicts import Verdict
 from stream_app.judging.contexts import ContextShard, LongRow, Receipt, tail_key
-from stream_app.judging.model import LinesFailedError, SlowLane, judge_in_slices
+from stream_app.judging.model import LONG_TEXT, LinesFailedError, SlowLane, judge_in_slices
 from stream_app.judging.publishing import Publisher
 from stream_app.kafka.faust.inbox import Batch
 from stream_app.kafka.parcels import unpack
@@ -19,9 +21,6 @@ from stream_app.kafka.role import Role
 from stream_app.moderation.context import place_in_context
 from stream_app.moderation.moderator import Moderator
 from stream_app.moderation.rate import is_too_fast
-
-# A line of more code points waits in the slow lane, since it costs as much as a whole batch.
-_LONG_TEXT = 1000
 
 
 class _Message(NamedTuple):
@@ -76,10 +75,11 @@ class JudgeAgent:
                     origin = (kafka.admitted, partition, offset)
                     if parcel.sources:
                         origin = (kafka.chat, *parcel.sources[place])
-                    receipt = Receipt(*origin, parcel.published_at, parcel.request)
+                    request = parcel.request and f"{parcel.request}/{place}"
+                    receipt = Receipt(*origin, parcel.published_at, request)
                     erased = event.sent_at <= shard.erased_at(event.player_id)
-                    withheld = erased or place in parcel.withheld
-                    messages.append(_Message(event, receipt, withheld, partition, offset, place))
+                    erased |= place in parcel.withheld
+                    messages.append(_Message(event, receipt, erased, partition, offset, place))
                 positions[partition] = offset + 1
         await self._judge(messages, positions)
 
@@ -100,10 +100,10 @@ class JudgeAgent:
         try:
             async with self.slow_lane.turn():
                 row = shard.long_line(shard.waiting[0])
-                utterance = Utterance(row.event, row.context)
+                utterance = Utterance(parse_event(row.event), row.context)
                 verdicts = await _verdicts(moderator, [utterance], [row.withheld], now_ms())
         except LinesFailedError as failure:
-            await self.publisher.reject(row.event, row.receipt, failure.reasons[0])
+            await self.publisher.reject(utterance.event, row.receipt, failure.reasons[0])
         else:
             await self.publisher.publish(verdicts, [row.receipt], moderator.policy)
 
@@ -115,11 +115,9 @@ class JudgeAgent:
             utterances, extensions = self._with_contexts(messages)
             long = {at for at, each in enumerate(utterances) if _is_long(each)}
             quick = [at for at in range(len(messages)) if at not in long]
-            withheld = [messages[at].withheld for at in quick]
+            erased = [messages[at].withheld for at in quick]
             try:
-                verdicts = await _verdicts(
-                    moderator, [utterances[at] for at in quick], withheld, now
-                )
+                verdicts = await _verdicts(moderator, [utterances[at] for at in quick], erased, now)
                 break
             except LinesFailedError as failure:
                 # From the start, so that failed lines stay out of their neighbours' contexts.
@@ -132,7 +130,7 @@ class JudgeAgent:
         # With no await between them, a transaction holds both the rows and their positions.
         for at in sorted(long):
             event, receipt, _, partition, offset, place = messages[at]
-            row = LongRow(None, event, list(utterances[at].context), receipt)
+            row = LongRow(None, encode(event), list(utterances[at].context), receipt)
             shards[partition].defer(row, offset, place)
             self._deferred.set()
         for partition, extension in extensions.items():
@@ -151,9 +149,9 @@ class JudgeAgent:
     ) -> tuple[list[Utterance], dict[int, _Extension]]:
         shards, utterances = self._role.state.shards, []
         extensions: dict[int, _Extension] = defaultdict(_Extension)
-        for event, _, withheld, partition, offset, _ in messages:
-            if withheld:
-                utterances.append(Utterance(replace(event, text=""), ()))
+        for event, _, is_erased, partition, offset, _ in messages:
+            if is_erased:
+                utterances.append(Utterance(withheld(event), ()))
                 continue
             shard, extension = shards[partition], extensions[partition]
             key = tail_key(event.game, event.match_id)
@@ -172,15 +170,15 @@ class JudgeAgent:
 
 
 def _is_long(utterance: Utterance) -> bool:
-    return len(utterance.event.text) > _LONG_TEXT and not is_too_fast(utterance)
+    return len(utterance.event.text) > LONG_TEXT and not is_too_fast(utterance)
 
 
 async def _verdicts(
-    moderator: Moderator, utterances: list[Utterance], withheld: list[bool], now: int
+    moderator: Moderator, utterances: list[Utterance], erased: list[bool], now: int
 ) -> list[Verdict]:
     verdicts = await judge_in_slices(moderator, utterances, now)
-    for at, is_withheld in enumerate(withheld):
-        if is_withheld:
+    for at, is_erased in enumerate(erased):
+        if is_erased:
             verdicts[at] = moderator.refused(utterances[at], "erased", now)
             verdicts[at].erased = True
     return verdicts

@@ -7,6 +7,7 @@ interpreter. So the model runs on the loop, in slices that leave room for heartb
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from itertools import accumulate, takewhile
 from time import monotonic, monotonic_ns
 
 from stream_app.contract.errors import UserError
@@ -15,6 +16,10 @@ from stream_app.contract.utterances import Utterance
 from stream_app.contract.verdicts import Verdict
 from stream_app.moderation.moderator import Moderator
 
+# A line of more code points waits in the slow lane, since it costs as much as a whole batch.
+LONG_TEXT = 1000
+
+_TURN_TEXT = 3 * LONG_TEXT
 _ATTEMPTS = 3
 _SLICE_SECONDS = 0.2
 # Before any slice has been timed. A large model on a CPU takes about a second for these.
@@ -69,6 +74,24 @@ class SlowLane:
                 yield
             finally:
                 self._rested_at = 2 * monotonic() - began
+
+    async def judge(
+        self, moderator: Moderator, utterances: Sequence[Utterance], now: int
+    ) -> list[Verdict]:
+        """A request's lines. They wait for turns only if they are costly together."""
+        if sum(map(_cost, utterances)) <= LONG_TEXT:
+            return await judge_in_slices(moderator, utterances, now)
+        verdicts: list[Verdict] = []
+        while rest := utterances[len(verdicts) :]:
+            count = sum(1 for _ in takewhile(_TURN_TEXT.__ge__, accumulate(map(_cost, rest))))
+            async with self.turn():
+                verdicts += await judge_in_slices(moderator, rest[: count or 1], now)
+        return verdicts
+
+
+def _cost(utterance: Utterance) -> int:
+    """In code points. The model reads a context's lines too."""
+    return len(utterance.event.text) + sum(len(line.text) + 1 for line in utterance.context) + 1
 
 
 def _within_text(utterances: Sequence[Utterance]) -> Sequence[Utterance]:

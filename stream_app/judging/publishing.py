@@ -20,7 +20,7 @@ from stream_app.policy.rules import Policy
 class Publisher:
     def __init__(self, role: Role[ContextShard]) -> None:
         self._role = role
-        # HTTP requests that wait for a verdict, by the name in their parcel.
+        # HTTP requests that wait for a verdict, by the name in their parcel and the event's place.
         self.requests: dict[str, asyncio.Future[Verdict]] = {}
 
     async def publish(

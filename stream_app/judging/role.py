@@ -2,6 +2,7 @@
 
 import asyncio
 import uuid
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,31 +16,34 @@ from stream_app.contract.player_data import Traces
 from stream_app.contract.propensity import HOUR_MS
 from stream_app.contract.roles import JudgingError, UnavailableError
 from stream_app.contract.rules import RulesInForce
-from stream_app.contract.utterances import Line
+from stream_app.contract.utterances import Line, Utterance
 from stream_app.contract.verdicts import SCHEMA_VERSION, Erasure, NameVerdict, Verdict
-from stream_app.judging.admit import AdmitAgent
+from stream_app.judging.admit import AdmitAgent, Records
 from stream_app.judging.contexts import ContextShard, tail_key
 from stream_app.judging.judge import JudgeAgent
 from stream_app.judging.migration import OldContexts
-from stream_app.judging.model import LinesFailedError, judge_in_slices
+from stream_app.judging.model import LinesFailedError
 from stream_app.judging.reports import report_of
 from stream_app.kafka.faust.inbox import Inbox
 from stream_app.kafka.outbox import Outbox
-from stream_app.kafka.parcels import match_partition, pack
+from stream_app.kafka.parcels import match_partition, pack_events
 from stream_app.kafka.role import WRITE_SECONDS, Role, within
 from stream_app.kafka.rows import PurgeRow
 from stream_app.kafka.settings import Deployment
 from stream_app.moderation.context import place_in_context
 from stream_app.moderation.moderator import Moderator
 from stream_app.moderation.names import judge_names
+from stream_app.policy.rules import Policy
 
-_MAX_WAITING_REQUESTS = 2048
+_MAX_WAITING_EVENTS = 4096
+# What each further event of a batch adds to its time limit.
+_SECONDS_AN_EVENT = 0.005
 
 
 class JudgingRole(Role[ContextShard]):
     """Implements `contract.roles.Judging`."""
 
-    def __init__(self, deployment: Deployment, moderator: Moderator) -> None:
+    def __init__(self, deployment: Deployment, moderator: Moderator, records: Records) -> None:
         kafka, context_ms = deployment.kafka, round(deployment.worker.context_hours * HOUR_MS)
         super().__init__(
             "judging",
@@ -48,44 +52,60 @@ class JudgingRole(Role[ContextShard]):
             {kafka.admitted: Inbox(), kafka.chat: Inbox(aligned=True)},
             OldContexts(kafka),
         )
-        self.moderate_timeout = deployment.worker.moderate_timeout
         self._judge = JudgeAgent(self, moderator)
-        self.app.batch_agent(kafka.chat, AdmitAgent(self))
+        self.app.batch_agent(kafka.chat, AdmitAgent(self, records))
         self.app.batch_agent(kafka.admitted, self._judge)
 
     def match_partition(self, game: str | None, match_id: str) -> int:
         return match_partition(game, match_id, self.partitions)
 
-    async def moderate(self, event: Event) -> Verdict:
-        requests, timeout, now = self._judge.publisher.requests, self.moderate_timeout, now_ms()
-        to = (self.kafka.admitted, self.match_partition(event.game, event.match_id))
-        withheld = [0] if event.sent_at <= self.shard(to[1]).erased_at(event.player_id) else []
-        waiting_since = self.consumer.partitions.waiting_since(*to) or now
-        if len(requests) >= _MAX_WAITING_REQUESTS or now - waiting_since > timeout * 1000:
-            raise UnavailableError("The worker is overloaded.")
-        if withheld:
-            event = replace(event, text="")
-        name = uuid.uuid4().hex
-        parcel = pack(now, events=[event], withheld=withheld, request=name)
-        verdict = requests[name] = asyncio.Future[Verdict]()
+    def use(self, policy: Policy) -> None:
+        self._judge.moderator = replace(self._judge.moderator, policy=policy)
+
+    def moderate_timeout(self, events: Sequence[Event]) -> float:
+        return self.deployment.worker.moderate_timeout + (len(events) - 1) * _SECONDS_AN_EVENT
+
+    async def moderate(self, events: Sequence[Event]) -> list[Verdict]:
+        requests, timeout = self._judge.publisher.requests, self.moderate_timeout(events)
+        now, names, parcels = now_ms(), dict[int, str](), []
+        places = defaultdict(list)
+        for at, event in enumerate(events):
+            places[self.match_partition(event.game, event.match_id)].append(at)
+        for partition, own in places.items():
+            to, name = (self.kafka.admitted, partition), uuid.uuid4().hex
+            erased_at = self.shard(partition).erased_at
+            waited = now - (self.consumer.partitions.waiting_since(*to) or now)
+            if len(requests) >= _MAX_WAITING_EVENTS or waited > timeout * 1000:
+                raise UnavailableError("The worker is overloaded.")
+            parcels.append(
+                (to, pack_events(now, [events[at] for at in own], erased_at, request=name))
+            )
+            names |= {at: f"{name}/{place}" for place, at in enumerate(own)}
+        verdicts = {names[at]: asyncio.Future[Verdict]() for at in range(len(events))}
+        requests |= verdicts
         try:
             async with within(timeout, "The verdict"):
-                await self.producer.deliver_one(to, None, parcel)
-                return await verdict
+                await asyncio.gather(*(self.producer.deliver_one(to, None, p) for to, p in parcels))
+                return [await verdict for verdict in verdicts.values()]
         finally:
-            del requests[name]
+            for name in verdicts:
+                requests.pop(name).cancel()
 
     async def try_conversation(self, events: Sequence[Event]) -> list[Verdict]:
         lines: list[Line] = []
-        moderator, verdicts = self._judge.moderator, []
+        seen_by = self._judge.moderator.policy.seen_by
+        return await self.try_lines(
+            [place_in_context(e, lines, seen_by=seen_by(e)) for e in events]
+        )
+
+    async def try_lines(self, utterances: Sequence[Utterance]) -> list[Verdict]:
         try:
-            for event in events:
-                async with self._judge.slow_lane.turn():
-                    said = place_in_context(event, lines, seen_by=moderator.policy.seen_by(event))
-                    verdicts += await judge_in_slices(moderator, [said], now_ms())
+            return await self._judge.slow_lane.judge(self._judge.moderator, utterances, now_ms())
         except LinesFailedError:
-            raise JudgingError("The model failed on a line of this conversation.") from None
-        return verdicts
+            raise JudgingError("The model failed on one of these lines.") from None
+
+    def covers(self, language: str) -> bool:
+        return self._judge.moderator.coverage.covers(language)
 
     def judge_name(self, name: str, game: str | None) -> NameVerdict:
         return judge_names(self._judge.moderator, [name], game)[0]

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
 import msgspec
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 
 from stream_app.contract.events import EVENT_FIELDS, Event
 from stream_app.contract.verdicts import VerdictRecord
@@ -53,3 +53,18 @@ async def follow_verdicts(kafka: KafkaSettings) -> AsyncGenerator[VerdictRecord,
             for records in (await consumer.getmany(timeout_ms=1000)).values():
                 for record in records:
                     yield msgspec.json.decode(record.value, type=VerdictRecord)
+
+
+async def read_partition(
+    kafka: KafkaSettings, topic: str, partition: int, last: int | None = None
+) -> AsyncIterator[list[ConsumerRecord]]:
+    """All that a partition holds now, or its `last` few records."""
+    tp = TopicPartition(topic, partition)
+    settings = {"isolation_level": "read_committed", "auto_offset_reset": "earliest"}
+    async with AIOKafkaConsumer(**kafka.connection(), **settings) as consumer:
+        consumer.assign([tp])
+        end = (await consumer.end_offsets([tp]))[tp]
+        if last:
+            consumer.seek(tp, max(0, end - last))
+        while await consumer.position(tp) < end:
+            yield (await consumer.getmany(timeout_ms=500, max_records=4000)).get(tp, [])

@@ -54,6 +54,12 @@ class Metrics:
         self.long_lines = Gauge(
             "matchwarden_long_lines", "Long lines that wait for their turn.", registry=registry
         )
+        self.pending = Gauge(
+            "matchwarden_pending_cases", "Cases that wait.", ["category"], registry=registry
+        )
+        self.queue_age = Gauge(
+            "matchwarden_queue_age_seconds", "Of the oldest.", ["urgency"], registry=registry
+        )
         self.batch_size = Histogram(
             "matchwarden_batch_size",
             "Messages judged together.",

@@ -15,11 +15,12 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import msgspec
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaProducer
 from aiokafka.errors import NoError, UnknownTopicOrPartitionError, for_code
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.roles import ROLES
+from stream_app.kafka.clients import read_partition
 from stream_app.kafka.disk import Disk
 from stream_app.kafka.rows import ERASED, FORMAT_VERSION, HEAD, ErasedRow
 from stream_app.kafka.settings import Deployment, KafkaSettings
@@ -67,21 +68,6 @@ def old_rows(old: Disk, prefix: bytes) -> Iterator[list[tuple[list[bytes], Any]]
             )
             for key, value in entries
         ]
-
-
-async def read_partition(
-    kafka: KafkaSettings, topic: str, partition: int, last: int | None = None
-) -> AsyncIterator[list[ConsumerRecord]]:
-    """All that a partition holds now, or its `last` few records."""
-    tp = TopicPartition(topic, partition)
-    settings = {"isolation_level": "read_committed", "auto_offset_reset": "earliest"}
-    async with AIOKafkaConsumer(**kafka.connection(), **settings) as consumer:
-        consumer.assign([tp])
-        end = (await consumer.end_offsets([tp]))[tp]
-        if last:
-            consumer.seek(tp, max(0, end - last))
-        while await consumer.position(tp) < end:
-            yield (await consumer.getmany(timeout_ms=500, max_records=4000)).get(tp, [])
 
 
 async def migrate(

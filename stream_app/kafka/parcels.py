@@ -1,10 +1,11 @@
 """What the admitted topic carries."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import msgspec
 
-from stream_app.contract.events import Event, match_key
+from stream_app.contract.events import Event, match_key, withheld
 from stream_app.contract.verdicts import Erasure
 from stream_app.kafka.topics import key_hash
 
@@ -32,6 +33,17 @@ class Parcel(msgspec.Struct, kw_only=True, omit_defaults=True):
 def pack(published_at: int, **fields: Any) -> bytes:
     """A parcel's bytes, from fields that are valid already."""
     return msgspec.json.encode(Parcel(version=1, published_at=published_at, **fields))
+
+
+def pack_events(
+    published_at: int, events: list[Event], erased_at: Callable[[str], int], **fields: Any
+) -> bytes:
+    """What erased players sent up to their erasure never reaches the topic."""
+    erased = [at for at, event in enumerate(events) if event.sent_at <= erased_at(event.player_id)]
+    kept = events.copy()
+    for at in erased:
+        kept[at] = withheld(kept[at])
+    return pack(published_at, events=kept, withheld=erased, **fields)
 
 
 unpack = msgspec.json.Decoder(Parcel).decode

@@ -144,8 +144,10 @@ class Role(Generic[S]):
             return shard.erased_at(player_id)
         return 0
 
-    def reject(self, outbox: Outbox, source: Source, reason: str) -> None:
-        withhold = any(map(self.erased_at, possible_senders(source)))
+    def reject(
+        self, outbox: Outbox, source: Source, reason: str, sender: str | None = None
+    ) -> None:
+        withhold = any(map(self.erased_at, {*possible_senders(source), sender or ""}))
         partition = source.partition % self.deployment.topics.dead_letter_partitions
         outbox[self.kafka.dead_letters, partition].append(
             dead_letter(source, reason, withhold=withhold)

@@ -44,7 +44,7 @@ class KafkaSettings:
         for flag, name in (("--prefix", self.prefix), ("--chat-topic", self.chat)):
             if not _NAME.fullmatch(name):
                 raise UserError(f"{flag} may hold up to 200 letters, digits, '.', '_' and '-'.")
-        if self.chat in (*self.copartitioned, self.dead_letters):
+        if self.chat in (*self.copartitioned, self.dead_letters, self.policies):
             raise UserError(f"--chat-topic cannot be {self.chat}, which the workers write.")
         sasl = (self.sasl_mechanism, self.sasl_username, self.sasl_password)
         sources = [self.sasl_token_url, self.sasl_token_function]
@@ -81,6 +81,10 @@ class KafkaSettings:
     @property
     def sanctions(self) -> str:
         return f"{self.prefix}.sanctions"
+
+    @property
+    def policies(self) -> str:
+        return f"{self.prefix}.policies"
 
     @property
     def erasures(self) -> str:

@@ -88,7 +88,7 @@ class _ConnectionFailures(logging.Filter):
 async def prepare_topics(
     kafka: KafkaSettings, settings: WorkerSettings, roles: Collection[RoleName]
 ) -> Topics:
-    ours = (*kafka.copartitioned, kafka.dead_letters)
+    ours = (*kafka.copartitioned, kafka.dead_letters, kafka.policies)
     async with admin_client(kafka) as admin:
         for role in roles:
             await check_coordinators(admin, kafka, role)
@@ -136,14 +136,16 @@ async def create_topics(
         kafka.changelog("judging"): _COMPACTED_EARLY,
         kafka.changelog("ledger"): _COMPACTED,
         kafka.erasures: _STAMPED,
+        kafka.policies: _COMPACTED,
     }
     created = set()
     for topic in sorted(absent):
+        size = 1 if topic == kafka.policies else partitions
         while True:
             # With three copies a write survives the loss of a broker, and goes on without it.
             durability = {"min.insync.replicas": 2 if choices[0] >= _REPLICAS else 1}
             config = {**configs.get(topic, _EXPIRING), **durability}
-            code, message = await _create(admin, NewTopic(topic, partitions, choices[0]), config)
+            code, message = await _create(admin, NewTopic(topic, size, choices[0]), config)
             if code != errors.InvalidReplicationFactorError.errno or len(choices) == 1:
                 break
             del choices[0]
@@ -215,7 +217,7 @@ async def _check_configs(
                 log.warning("Cannot check the settings of %s: %s", topic, message)
                 continue
             config = {name: value for name, value, *_ in entries if value is not None}
-            check_config(topic, config, compacted=topic in kafka.changelogs)
+            check_config(topic, config, compacted=topic in (*kafka.changelogs, kafka.policies))
             if topic == kafka.erasures and config.get(_TIMESTAMPS) != _STAMPED[_TIMESTAMPS]:
                 log.warning("Workers' clocks go unchecked until %s has LogAppendTime.", topic)
 

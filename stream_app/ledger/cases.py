@@ -72,6 +72,7 @@ class PastRow(Row):
 class ReportRow(Row):
     """Where the reports of one player in one match go."""
 
+    player_id: str
     case: bytes
 
 

@@ -26,16 +26,16 @@ class Fold(NamedTuple):
         shard = self.shard
         match record:
             case Verdict():
-                self._count(record, offset)
+                self._count(record)
             case Correction():
-                self._correct(record, offset)
+                self._correct(record)
             case Report():
                 take_report(shard, record)
             case Erasure() if record.erased_at > shard.erased_at(record.player_id):
                 shard.forget(record.player_id)
                 shard.mark_erased(record.player_id, record.erased_at, offset)
 
-    def _count(self, verdict: Verdict, offset: int) -> None:
+    def _count(self, verdict: Verdict) -> None:
         shard, player_id, judged_at = self.shard, verdict.player_id, verdict.judged_at
         if verdict.erased or is_erased(verdict.sent_at, judged_at, shard.erased_at(player_id)):
             return
@@ -63,9 +63,9 @@ class Fold(NamedTuple):
         elif not _edit(shard, verdict, case):
             return
         if verdict.toxic and counts_at > self.now - _FRESH_MS:
-            self._conduct(player_id).climb(verdict.game, key, offset)
+            self._conduct(player_id).climb(verdict.game, key)
 
-    def _correct(self, correction: Correction, offset: int) -> None:
+    def _correct(self, correction: Correction) -> None:
         shard, player_id, key = self.shard, correction.player_id, case_key(correction)
         if not (found := shard.find(player_id, fingerprint_of(correction))):
             return
@@ -91,7 +91,7 @@ class Fold(NamedTuple):
         if was_toxic and not correction.toxic:
             self._conduct(player_id).reconsider(correction)
         elif correction.toxic and not was_toxic and correction.corrected_at > self.now - _FRESH_MS:
-            self._conduct(player_id).climb(correction.game, key, offset)
+            self._conduct(player_id).climb(correction.game, key)
 
     def _conduct(self, player_id: str) -> Conduct:
         return Conduct(self.shard, self.policy, player_id, self.now)

@@ -11,9 +11,10 @@ from aiokafka import TopicPartition
 from stream_app.contract.events import fingerprint
 from stream_app.contract.propensity import HOUR_MS, Counts
 from stream_app.contract.verdicts import Correction, Verdict
+from stream_app.kafka.clients import read_partition
 from stream_app.kafka.disk import Disk, Entries
 from stream_app.kafka.fingerprints import SIZE
-from stream_app.kafka.migration import old_rows, read_partition
+from stream_app.kafka.migration import old_rows
 from stream_app.kafka.settings import KafkaSettings
 from stream_app.kafka.topics import admin_client
 from stream_app.ledger.cases import CaseRow, case_key

@@ -101,5 +101,12 @@ def overview_of(shard: PlayerShard) -> Overview:
     )
 
 
+def queue_of(shard: PlayerShard) -> dict[int, int]:
+    """When the oldest pending case of each urgency was judged."""
+    lanes = enumerate(lanes_of(CaseFilter(state="pending")))
+    oldest = ((at, lane, shard.disk.first(lane.prefix, lane.prefix)) for at, lane in lanes)
+    return {at: lane.place(key.removeprefix(lane.prefix)).rank for at, lane, key in oldest if key}
+
+
 def _who_wrote(players: list[tuple[str, Counts]]) -> list[tuple[str, Counts]]:
     return [(name, counts) for name, counts in players if counts.messages or counts.unassessed]

@@ -30,7 +30,7 @@ def take_report(shard: PlayerShard, report: Report) -> None:
         if case.verdict is None:
             case.judge(report.line, shard.erased_at)
         case.review = True
-        shard.put(pointer, ReportRow(case.expires_at, key))
+        shard.put(pointer, ReportRow(case.expires_at, player_id, key))
     reports = {each.reporter_id: each for each in case.reports}
     earlier = reports.get(report.reporter_id)
     reports[report.reporter_id] = Complaint(

@@ -20,6 +20,7 @@ from stream_app.kafka.role import WRITE_SECONDS, Role, within
 from stream_app.kafka.settings import Deployment
 from stream_app.ledger import reading
 from stream_app.ledger.announcing import announce
+from stream_app.ledger.cases import MOST_URGENT
 from stream_app.ledger.count import CountAgent
 from stream_app.ledger.days import Days
 from stream_app.ledger.deciding import Decisions, caught_up
@@ -52,6 +53,24 @@ class LedgerRole(Role[PlayerShard]):
         self._decisions = Decisions(self)
         self.app.batch_agent(kafka.verdicts, self._count)
         self.app.batch_agent(kafka.erasures, self._count)
+
+    def use(self, policy: Policy) -> None:
+        self._count.policy = policy
+
+    def metrics(self) -> bytes:
+        waiting = [reading.queue_of(shard) for shard in self.state.shards.values()]
+        for urgency in range(MOST_URGENT + 1):
+            times = [queue[urgency] for queue in waiting if urgency in queue]
+            self.meters.queue_age.labels(urgency).set(
+                max(0, now_ms() - min(times, default=now_ms())) / 1000
+            )
+        counts = (c for s in self.state.shards.values() for c in reading.overview_of(s).counts)
+        self.meters.pending.clear()
+        for count in counts:
+            if count.state == "pending":
+                self.meters.pending.labels(count.category or "any").inc(count.cases)
+        self.meters.pending.labels("any")
+        return super().metrics()
 
     async def work_off(self) -> None:
         await announce(self)

@@ -73,7 +73,7 @@ class Conduct(NamedTuple):
         rows = sorted(self._rows(), key=lambda row: (row.sanction.decided_at, row.rung))
         return [row.shown(self.now) for row in reversed(rows)]
 
-    def climb(self, game: str | None, key: bytes, offset: int) -> None:
+    def climb(self, game: str | None, key: bytes) -> None:
         """Take the step, if any, that the offence in this case brings."""
         ladder = self.policy.ladder(game)
         if not ladder.rungs:
@@ -92,7 +92,7 @@ class Conduct(NamedTuple):
         if rung := ladder.next_step(total, held, mutes):
             sanction = Sanction(
                 kind="sanction",
-                sanction_id=digest(f"{key.hex()} {offset}").hex(),
+                sanction_id=digest(f"{key.hex()} {rung.points} {len(rows)}").hex(),
                 player_id=self.player_id,
                 game=game,
                 step=rung.step,

@@ -6,6 +6,8 @@ from itertools import compress, groupby
 from math import isfinite
 from operator import not_
 
+from msgspec import UNSET
+
 from stream_app.contract.scores import Score, Scorer, WordScorer
 from stream_app.contract.utterances import Utterance
 from stream_app.contract.verdicts import SCHEMA_VERSION, Tag, Verdict, revision_of
@@ -143,6 +145,7 @@ class Moderator:
             assessed=True,
             language=score.language,
             revision=revision_of(event.text),
+            metadata=UNSET if event.metadata is None else event.metadata,
             judged_at=judged_at,
             model=self.model,
             policy=self.policy.version,

@@ -159,7 +159,7 @@ class Policy:
         self.version = f"{name}-{digest(content).hex()[:12]}"
         self.games = frozenset(file.games)
         self._file, self._bases = file, bases
-        self._model_threshold = model_threshold
+        self.model_threshold = model_threshold
         self._channels = {name for each in (file, *file.games.values()) for name in each.channels}
         # Keyed by names that the file holds, so events cannot grow it.
         self._rules: dict[tuple[str | None, str | None], Rules] = {}
@@ -170,7 +170,7 @@ class Policy:
         channel = channel or "all"
         key = (game if game in self.games else None, channel if channel in self._channels else None)
         if key not in self._rules:
-            self._rules[key] = Rules(self._scopes(game, channel), self._model_threshold)
+            self._rules[key] = Rules(self._scopes(game, channel), self.model_threshold)
         return self._rules[key]
 
     def seen_by(self, event: Event) -> SeenBy | None:

@@ -8,7 +8,7 @@ from aiohttp import web
 from stream_app.web.call import OWN_URL, peer_session
 from stream_app.web.connections import CONNECTIONS, Connections
 from stream_app.web.guard import Guard, add_protective_headers
-from stream_app.web.inputs import MAX_BODY
+from stream_app.web.inputs import FORWARDED_BODY
 from stream_app.web.metrics import ERRORS, Errors
 from stream_app.web.replies import explain_errors
 from stream_app.web.roles import Roles
@@ -36,7 +36,7 @@ def create_app(roles: Roles, settings: WebSettings) -> web.Application:
         with request.app[CONNECTIONS].answering(request.protocol):
             return web.Response(body=body, content_type=media_type, charset="utf-8")
 
-    app = web.Application(middlewares=[explain_errors], client_max_size=MAX_BODY)
+    app = web.Application(middlewares=[explain_errors], client_max_size=FORWARDED_BODY)
     app[CONNECTIONS], app[ERRORS], app[OWN_URL] = Connections(), Errors(), settings.url
     app.on_response_prepare.append(app[ERRORS].count)
     app.cleanup_ctx.append(peer_session)

@@ -7,10 +7,10 @@ A request with that header is never passed on again.
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import aiohttp
 import msgspec
@@ -50,6 +50,16 @@ async def within(seconds: float | None) -> AsyncIterator[None]:
             yield
     except TimeoutError:
         raise UnavailableError(f"No answer within {seconds} s.") from None
+
+
+async def together(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    """All results, or the first failure, after which the rest is given up."""
+    tasks = list(map(asyncio.create_task, work))
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
 
 
 @dataclass(frozen=True)
@@ -120,22 +130,18 @@ class Call(Generic[R]):
                 return msgspec.json.decode(await response.read(), type=kind)
 
         async with self.until_rebalance():
-            tasks = [asyncio.create_task(ask(share)) for share in self.shares()]
-            try:
-                return await asyncio.gather(*tasks)
-            finally:
-                for task in tasks:
-                    task.cancel()
+            return await together(map(ask, self.shares()))
 
     @asynccontextmanager
     async def forward(
-        self, share: Share, method: str, url: URL
+        self, share: Share, method: str, url: URL, body: bytes | None = None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """The owner's successful response. Its refusal becomes ours."""
         headers = {SHARE_HEADER: ",".join(map(str, share.partitions))} if share.partitions else {}
         if "Authorization" in self.request.headers:
             headers["Authorization"] = self.request.headers["Authorization"]
-        body = await self.request.read() if method == "POST" else None
+        if body is None and method == "POST":
+            body = await self.request.read()
         try:
             async with self.request.app[SESSION].request(
                 method,

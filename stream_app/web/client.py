@@ -31,9 +31,9 @@ class Client:
     token: str | None = field(repr=False)
     wait_s: float
 
-    def ask(self, method: str, path: str, **query: Any) -> Any:
+    def ask(self, method: str, path: str, sent: bytes | None = None, /, **query: Any) -> Any:
         body = io.BytesIO()
-        self._fetch(method, path, query, body)
+        self._fetch(method, path, query, body, sent)
         return self._parse(body.getvalue())
 
     def lines(self, path: str, **query: Any) -> Iterator[Any]:
@@ -43,12 +43,21 @@ class Client:
             body.seek(0)
             yield from map(self._parse, body)
 
-    def _fetch(self, method: str, path: str, query: dict[str, Any], body: IO[bytes]) -> None:
+    def _fetch(
+        self,
+        method: str,
+        path: str,
+        query: dict[str, Any],
+        body: IO[bytes],
+        sent: bytes | None = None,
+    ) -> None:
         given = urlencode({name: value for name, value in query.items() if value is not None})
         deadline = None
         while True:
             try:
-                return self._attempt(method, f"{self.url.raw_path.rstrip('/')}{path}?{given}", body)
+                return self._attempt(
+                    method, f"{self.url.raw_path.rstrip('/')}{path}?{given}", body, sent
+                )
             except UnavailableError as error:
                 deadline = deadline or time.monotonic() + self.wait_s
                 if time.monotonic() >= deadline:
@@ -57,12 +66,12 @@ class Client:
             body.truncate()
             time.sleep(1)
 
-    def _attempt(self, method: str, target: str, body: IO[bytes]) -> None:
+    def _attempt(self, method: str, target: str, body: IO[bytes], sent: bytes | None) -> None:
         kind = HTTPSConnection if self.url.scheme == "https" else HTTPConnection
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         try:
             with closing(kind(self.url.raw_host or "", self.url.port, timeout=_CONNECT_S)) as peer:
-                peer.request(method, target, headers=headers)
+                peer.request(method, target, sent, headers)
                 peer.sock.settimeout(_READ_S)
                 response = peer.getresponse()
                 if response.status >= 300:

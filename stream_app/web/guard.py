@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from aiohttp import web
 from msgspec import Struct
 
-from stream_app.web.replies import RefusedError
-from stream_app.web.settings import Scope, WebSettings, is_loopback
+from stream_app.web.replies import PERSPECTIVE, RefusedError
+from stream_app.web.settings import Right, Scope, WebSettings, is_loopback
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -26,8 +26,12 @@ _HEADERS = {
 
 
 # Nobody can decide a case without reading it.
-_DECIDING: set[Scope] = {"read", "correct"}
-_IMPLIED: dict[Scope, set[Scope]] = {"correct": _DECIDING | {"erase"}}
+_DECIDING: set[Right] = {"rules", "read", "correct"}
+_IMPLIED: dict[Scope, set[Right]] = {
+    "read": {"rules", "read"},
+    "correct": _DECIDING | {"erase"},
+    "policy": {"rules", "policy"},
+}
 
 
 class Caller(Struct):
@@ -35,7 +39,7 @@ class Caller(Struct):
 
     # A moderator's, if the token is their own.
     name: str | None
-    rights: list[Scope]
+    rights: list[Right]
     needs_token: bool
 
 
@@ -45,7 +49,7 @@ CALLER = web.RequestKey("caller", Caller)
 class Guard:
     def __init__(self, settings: WebSettings) -> None:
         names = settings.names
-        rights: defaultdict[str, set[Scope]] = defaultdict(set, {t: set(_DECIDING) for t in names})
+        rights: defaultdict[str, set[Right]] = defaultdict(set, {t: set(_DECIDING) for t in names})
         for scope, tokens in settings.tokens.items():
             for token in tokens:
                 rights[token] |= _IMPLIED.get(scope, {scope})
@@ -54,7 +58,7 @@ class Guard:
             for token, scopes in rights.items()
         ]
 
-    def check(self, request: web.Request, scope: Scope | None) -> None:
+    def check(self, request: web.Request, scope: Right | None) -> None:
         """Raise unless the request may use a route of this scope, and note who asks."""
         # Any site can point its own name at 127.0.0.1, but it cannot know a token.
         if not self._callers and not _names_loopback(request.host):
@@ -65,15 +69,14 @@ class Guard:
             return
         if _is_cross_origin(request):
             raise RefusedError(403, "Pages of other origins may not use this API.")
-        caller = request[CALLER] = self._caller(request.headers.get("Authorization", ""))
+        caller = request[CALLER] = self._caller(_authorization(request))
         if scope not in caller.rights:
-            raise RefusedError(
-                403, f"This needs {'an' if scope == 'erase' else 'a'} {scope} token."
-            )
+            needed = {"rules": "a read", "erase": "an erase"}.get(scope, f"a {scope}")
+            raise RefusedError(403, f"This needs {needed} token.")
 
     def _caller(self, authorization: str) -> Caller:
         if not self._callers:
-            return Caller(None, list(get_args(Scope)), needs_token=False)
+            return Caller(None, ["rules", *get_args(Scope)], needs_token=False)
         scheme, _, token = authorization.partition(" ")
         offered = _fingerprint(token.strip())
         callers = [caller for known, caller in self._callers if compare_digest(known, offered)]
@@ -84,6 +87,14 @@ class Guard:
 
 async def add_protective_headers(request: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
+
+
+def _authorization(request: web.Request) -> str:
+    """Perspective's clients send their key in the query, or in a header of Google's."""
+    key = request.query.get("key") or request.headers.get("X-Goog-Api-Key")
+    if key and request.path.startswith(PERSPECTIVE):
+        return f"Bearer {key}"
+    return request.headers.get("Authorization", "")
 
 
 def _fingerprint(token: str) -> bytes:

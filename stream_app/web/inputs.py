@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt
 from stream_app.clock import now_ms
 from stream_app.contract.cases import CASE_CATEGORIES, ReviewState
 from stream_app.contract.errors import UserError
-from stream_app.contract.events import MAX_ID, MAX_NAME, MAX_TEXT, Id, OptionalId, Time
+from stream_app.contract.events import MAX_ID, MAX_NAME, MAX_TEXT, Event, Id, OptionalId, Time
 from stream_app.contract.propensity import HOUR_MS, KEPT_WEEKS, MIN_MESSAGES, WEEK_HOURS, window
 from stream_app.contract.scores import OFFENCES
 from stream_app.ledger.exports import rfc_3339
@@ -17,6 +17,9 @@ from stream_app.policy.file import LONGEST_MUTE_MINUTES
 
 # The longest event, with every character escaped as a surrogate pair, takes 139 kB.
 MAX_BODY = 256 * 1024
+# A part of a batch is written anew for its owner, which can lengthen it.
+FORWARDED_BODY = 3 * MAX_BODY
+MAX_BATCH = 1000
 MAX_RANKED = 1000
 MAX_CASES = 200
 WEEK_MS = WEEK_HOURS * HOUR_MS
@@ -166,6 +169,27 @@ class LiftRequest(BaseModel):
     sanction_id: Id
     moderator: OptionalId = None
     note: _Note = None
+
+
+class Batch(BaseModel):
+    """Events of any matches. Those of one match are judged in this order."""
+
+    events: list[Event] = Field(max_length=MAX_BATCH)
+
+
+class ChangeQuery(Query):
+    by: OptionalId = Field(None, description="Who changes it, unless the token is their own.")
+    note: str | None = Field(None, max_length=500)
+
+
+class PublishQuery(ChangeQuery):
+    replaces: int | None = Field(None, ge=0, description="The number that you read, or else 409.")
+
+
+class RollbackQuery(ChangeQuery):
+    to: int | None = Field(
+        None, ge=0, description="By default the one before. 0 is each worker's own --policy."
+    )
 
 
 class TrialLine(BaseModel):

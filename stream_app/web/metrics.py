@@ -22,6 +22,9 @@ class Errors:
             ["status"],
             registry=self.registry,
         )
+        # A rate misses the first error of a status that had no series before it.
+        for status in (400, 500, 503):
+            self._replies.labels(status)
 
     async def count(self, request: web.Request, response: web.StreamResponse) -> None:
         # A probe's 503 is its answer, and a relayed error is counted where it was first asked.

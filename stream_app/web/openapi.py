@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from stream_app.contract.events import MAX_ID
 from stream_app.web.export import MEDIA_TYPES
 from stream_app.web.inputs import MAX_BODY
-from stream_app.web.replies import Failure
+from stream_app.web.replies import OPENAI, PERSPECTIVE, Failure
 from stream_app.web.route import Route
 from stream_app.web.routes import ROUTES
 
@@ -59,7 +59,11 @@ def _operation(route: Route, schemas: dict[str, Any]) -> dict[str, Any]:
     result = hints["return"]
     if get_origin(result) in (Union, UnionType):
         result = get_args(result)[0]
-    content = {"text/plain": {}} if result is web.StreamResponse else json_of(result)
+    content = (
+        {"text/plain": {}, "application/toml": {}}
+        if result is web.StreamResponse
+        else json_of(result)
+    )
     parameters = [_PLAYER_ID] if "player_id" in hints else []
     if "query" in hints:
         parameters += _query_parameters(hints["query"].model_json_schema())
@@ -69,7 +73,8 @@ def _operation(route: Route, schemas: dict[str, Any]) -> dict[str, Any]:
     if route.method == "DELETE":
         responses["202"] = {"description": "Under way. Ask `Location`.", "content": content}
     for status, description in _failures(route).items():
-        responses[status] = {"description": description, "content": json_of(Failure)}
+        failure = dict[str, Any] if route.path.startswith((OPENAI, PERSPECTIVE)) else Failure
+        responses[status] = {"description": description, "content": json_of(failure)}
     operation: dict[str, Any] = {
         "operationId": route.handler.__name__,
         "summary": getdoc(route.handler),
@@ -80,7 +85,12 @@ def _operation(route: Route, schemas: dict[str, Any]) -> dict[str, Any]:
         # The empty alternative is a worker on loopback that has no tokens.
         operation["security"] = [{"token": [route.scope]}, {}]
     if "body" in hints:
-        content = input_of(hints["body"])
+        is_text = hints["body"] is bytes
+        content = (
+            {"application/toml": {"schema": {"type": "string"}}}
+            if is_text
+            else input_of(hints["body"])
+        )
         operation["requestBody"] = {"required": True, "content": content}
     return operation
 

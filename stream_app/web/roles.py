@@ -8,7 +8,7 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from stream_app.contract.roles import Role, RoleName, UnavailableError
+from stream_app.contract.roles import Policies, Role, RoleName, UnavailableError
 from stream_app.web.call import SESSION, SHARE_HEADER
 from stream_app.web.replies import break_off
 
@@ -17,7 +17,7 @@ PATIENCE = aiohttp.ClientTimeout(total=3)
 
 _PROBE_S = 1
 RELAYED_HEADER = "Matchwarden-Relayed"
-_ASKED = ("Authorization", SHARE_HEADER)
+_ASKED = ("Authorization", "X-Goog-Api-Key", SHARE_HEADER)
 _ANSWERED = ("Content-Type", "Content-Disposition", "Location", "Retry-After", "WWW-Authenticate")
 
 
@@ -28,6 +28,7 @@ class Roles:
     beside: Mapping[RoleName, str] = field(default_factory=dict)
     # The URL of some other worker that runs a role.
     find: Callable[[RoleName], Awaitable[str]] | None = None
+    policies: Policies | None = None
 
     async def locate(self, name: RoleName, request: web.Request) -> str:
         if name in self.beside:

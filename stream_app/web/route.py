@@ -15,12 +15,12 @@ from pydantic import TypeAdapter
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.roles import RoleName
-from stream_app.web.call import Call, within
+from stream_app.web.call import SHARE_HEADER, Call, within
 from stream_app.web.connections import CONNECTIONS
-from stream_app.web.inputs import MAX_BODY, PlayerQuery
+from stream_app.web.inputs import FORWARDED_BODY, MAX_BODY, PlayerQuery
 from stream_app.web.replies import RefusedError, reply
 from stream_app.web.roles import Roles, relay
-from stream_app.web.settings import Scope
+from stream_app.web.settings import Right
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Route:
     path: str
     # None for a route about the whole worker.
     role: RoleName | None
-    scope: Scope | None
+    scope: Right | None
     handler: Callable[..., Awaitable[Any]]
     timeout_s: float | None = 10
 
@@ -70,7 +70,8 @@ class Route:
         if "query" in self.hints:
             arguments["query"] = self.hints["query"].model_validate(dict(request.query))
         if body is not None:
-            arguments["body"] = self._body_type.validate_json(body)
+            is_text = self.hints["body"] is bytes
+            arguments["body"] = body if is_text else self._body_type.validate_json(body)
         return arguments
 
 
@@ -82,9 +83,10 @@ def _player_id(segment: str) -> Any:
 
 
 async def _body(request: web.Request) -> bytes:
+    limit = FORWARDED_BODY if SHARE_HEADER in request.headers else MAX_BODY
     try:
-        if (request.content_length or 0) <= MAX_BODY:
-            return await request.read()
+        if (request.content_length or 0) <= limit and len(body := await request.read()) <= limit:
+            return body
     except web.HTTPRequestEntityTooLarge:
         pass
     except (web.RequestPayloadError, ConnectionError):

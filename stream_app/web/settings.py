@@ -12,7 +12,9 @@ from yarl import URL
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import MAX_ID
 
-Scope = Literal["moderate", "read", "correct", "erase"]
+Scope = Literal["moderate", "read", "correct", "erase", "policy"]
+# `rules` is to read the policy, which holds no chat.
+Right = Scope | Literal["rules"]
 
 DEFAULT_PORT = 6066
 TOKEN = re.compile(r"[!-~]{16,}")

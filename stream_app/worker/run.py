@@ -7,6 +7,7 @@ import signal
 import socket
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -16,21 +17,23 @@ import uvloop
 from stream_app.contract.errors import UserError
 from stream_app.contract.roles import RoleName
 from stream_app.garbage import collect_rarely
+from stream_app.judging.admit import Records
 from stream_app.judging.role import JudgingRole
 from stream_app.kafka.faust.client import repair_client
+from stream_app.kafka.faust.fatal import die
 from stream_app.kafka.migration import drop_old_copies
 from stream_app.kafka.role import Role
 from stream_app.kafka.settings import Deployment, KafkaSettings, WorkerSettings
 from stream_app.kafka.topics import prepare_topics
 from stream_app.ledger.role import LedgerRole
 from stream_app.moderation.loading import ModeratorSettings, load_moderator
-from stream_app.moderation.policies import load_policy
-from stream_app.policy.rules import Policy
+from stream_app.moderation.policies import PolicyText, read_policy
 from stream_app.web.roles import Roles
 from stream_app.web.server import serving
 from stream_app.web.settings import WebSettings
 from stream_app.worker.logs import start_logging
 from stream_app.worker.peers import Peers
+from stream_app.worker.policies import Policies
 from stream_app.worker.sibling import Sibling
 
 log = logging.getLogger(__name__)
@@ -46,6 +49,7 @@ def run_worker(
     settings: WorkerSettings,
     web: WebSettings,
     model: ModeratorSettings,
+    records: Records,
 ) -> None:
     """Returns after SIGTERM or SIGINT, with its work committed. A failure ends the process.
 
@@ -53,7 +57,7 @@ def run_worker(
     """
     start_logging()
     repair_client()
-    policy = load_policy(model.policy)
+    policy = read_policy(model.policy)
     with _claimed(settings.data_dir, roles):
         sibling, beside = _fork_ledger(web, policy) if len(roles) > 1 else (None, {})
         moderator = load_moderator(model) if "judging" in roles else None
@@ -62,13 +66,19 @@ def run_worker(
             topics = await prepare_topics(kafka, settings, roles)
             deployment = Deployment(kafka, settings, topics, web.url)
             drop_old_copies(settings.data_dir, kafka)
-            role = (
-                JudgingRole(deployment, moderator) if moderator else LedgerRole(deployment, policy)
+            policies = Policies(
+                kafka, policy, moderator.policy.model_threshold if moderator else None
             )
+            await policies.start()
+            role: JudgingRole | LedgerRole
+            if moderator:
+                role = JudgingRole(deployment, replace(moderator, policy=policies.policy), records)
+            else:
+                role = LedgerRole(deployment, policies.policy)
             stopping, peers = _stop_signal(), Peers(kafka)
-            async with peers, serving(Roles({role.name: role}, beside, peers.find), web):
+            async with peers, serving(Roles({role.name: role}, beside, peers.find, policies), web):
                 log.info("Serving at %s, as %s", web.url, " and ".join(roles))
-                running = [role.run(stopping)]
+                running = [_run(role, policies, stopping)]
                 if sibling:
                     running += [sibling.follow(stopping), _start_after(role, sibling, stopping)]
                 await asyncio.gather(*running)
@@ -76,6 +86,19 @@ def run_worker(
 
         collect_rarely()
         uvloop.run(run())
+
+
+async def _run(role: JudgingRole | LedgerRole, policies: Policies, stopping: asyncio.Event) -> None:
+    async def follow() -> None:
+        try:
+            await policies.follow(role.use)
+        except Exception as error:
+            die(error)
+
+    following = asyncio.create_task(follow())
+    await role.run(stopping)
+    following.cancel()
+    await asyncio.wait([following])
 
 
 async def _start_after(
@@ -90,14 +113,16 @@ async def _start_after(
 
 
 def _fork_ledger(
-    web: WebSettings, policy: Policy
+    web: WebSettings, policy: PolicyText
 ) -> tuple[Sibling[Deployment], dict[RoleName, str]]:
     """The ledger's process, and where it listens."""
 
     async def run(deployment: Deployment) -> None:
-        role, stopping = LedgerRole(deployment, policy), _stop_signal()
+        policies = Policies(deployment.kafka, policy, None)
+        await policies.start()
+        role, stopping = LedgerRole(deployment, policies.policy), _stop_signal()
         async with serving(Roles({role.name: role}), web, listener):
-            await role.run(stopping)
+            await _run(role, policies, stopping)
 
     def main(deployment: Deployment) -> None:
         collect_rarely()

@@ -3,7 +3,10 @@ import gzip
 import io
 import json
 import random
+from datetime import UTC, datetime
 
+import openpyxl
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -49,6 +52,36 @@ def test_chat_and_ids_stay_text(read):
     assert {(row.event.match_id, row.event.player_id) for row in rows} == {tuple(ROWS[0][:2])}
 
 
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+
+
+def parquet():
+    frame = pd.DataFrame(RECORDS).astype({"player_id": "int64", "sent_at": "int64"})
+    return frame.assign(
+        sent_at=pd.to_datetime(frame.sent_at, unit="ms").dt.as_unit("ns")
+    ).to_parquet()
+
+
+def workbook(rows=ROWS):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Notes on this export"])
+    sheet = book.create_sheet()
+    for row in (["Chat of the week"], [], HEADER, []):
+        sheet.append(row)
+    for match, player, time, text in rows:
+        sheet.append(
+            [
+                match,
+                player,
+                datetime.fromtimestamp(int(time) / 1000, UTC).replace(tzinfo=None),
+                text,
+            ]
+        )
+        sheet.cell(sheet.max_row, 4).data_type = "s" if isinstance(text, str) else "n"
+    book.save(file)
+    return file.getvalue()
+
+
 SAVED = {
     "semicolons": table(delimiter=";"),
     "tabs": table(delimiter="\t"),
@@ -64,6 +97,14 @@ SAVED = {
     "an empty last column": table([[*row, ""] for row in (HEADER, *ROWS)]),
     "joined files": table([HEADER, *ROWS[:3], HEADER, *ROWS[3:]]),
     "gzip": gzip.compress(table()),
+    "a JSON array": json.dumps(RECORDS),
+    "an indented array": json.dumps(RECORDS, indent=2),
+    "an object with a list": json.dumps({"players": [{"id": 1}], "messages": RECORDS}, indent=1),
+    "a match on one line": json.dumps(
+        {"match_id": "01", "chat": [dict(zip(HEADER[1:], row[1:], strict=True)) for row in ROWS]}
+    ),
+    "Parquet": parquet(),
+    "a workbook": workbook(),
     "JSON Lines": "\n\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in ROWS),
 }
 
@@ -71,6 +112,50 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_a_file_as_people_save_it_gives_the_clean_events(read, form):
     assert [row.event for row in read(SAVED[form])] == [row.event for row in read(table())]
+
+
+def test_a_spreadsheet_s_numbers_are_text_again_unless_it_rounded_them(read):
+    rows = read(workbook([[1, 7, START, 42], [1, 76561198000000001, START, "hi"]]))
+    assert (values(rows, "player_id"), values(rows, "text")) == (["7"], ["42"])
+    assert "row 6: player_id" in faults(rows)[0] and "rounded" in faults(rows)[0]
+
+
+def test_rows_are_counted_as_a_data_frame_counts_them(read):
+    content = "player,text\na,one\n\n,\nplayer,text\nb,two\n"
+    texts = pd.read_csv(io.StringIO(content)).text
+    for row in read(content, "match_id={row}", start=START):
+        assert texts[int(row.event.match_id) - 1] == row.event.text
+
+
+@pytest.mark.parametrize("separator", "\t|,")
+def test_a_quote_that_the_next_row_closes_charges_nobody_wrongly(read, separator):
+    content = 'match;player;text\nm;a;"brb\nm;b;mine is 27"\nm;c;gg\n'.replace(";", separator)
+    lost, kept = read(content, start=START)
+    assert (lost.rows, "--quoting none" in lost.reason, kept.event.text) == (2, True, "gg")
+    assert values(read(content, start=START, quoting="none"), "player_id") == ["a", "b", "c"]
+
+
+def test_a_file_that_has_shown_a_bare_quote_quotes_nothing(read):
+    content = 'match\tplayer\ttext\nm\ta\t"nice" shot\nm\tb\t"so\nm\tc\t27"\nm\td\t"gg"\n'
+    assert values(read(content, start=START), "text") == ['"nice" shot', '"so', '27"', '"gg"']
+
+
+def test_backslash_escapes_are_named_and_read(read):
+    content = (
+        'match,player,text\n"m","a","say \\"hi\\", \\\\o/"\n"m",\\N,"x"\nm,b,two\\\nlines\\n\n'
+    )
+    assert "--quoting backslash" in faults(read(content, start=START))[0]
+    rows = read(content, start=START, quoting="backslash")
+    assert values(rows, "text") == ['say "hi", \\o/', "two\nlines\n"]
+    assert faults(rows)[0].startswith("row 3: player_id")
+
+
+def test_a_column_can_reach_into_json_in_a_string_and_beside_a_list(read):
+    lines = [{"payload": json.dumps({"by": 5, "said": "hi"})}]
+    content = json.dumps({"room": {"id": 9}, "records": lines}, indent=1)
+    columns = ("match_id=room.id", "player_id=payload.by", "text=payload.said")
+    ((_, event, _),) = read(content, *columns, start=START)
+    assert (event.match_id, event.player_id, event.text) == ("9", "5", "hi")
 
 
 def test_spaces_after_separators_are_not_part_of_the_values(read):
@@ -159,7 +244,20 @@ def test_a_bad_json_row_is_reported_and_its_neighbours_are_kept(read, line, caus
         ("match,player,text,text\n", "2 columns"),
         ("match,player,time,text\n1,a,03/04/2026 10:00,hi\n", "--date-order"),
         ('{"match": 1, "text": "hi"}\n' * 50, "row 1: no column for player_id"),
-        ('[\n {"text": "hi"}\n]', "JSON array"),
+        ('[\n {"text": "hi"}\n', "not valid JSON"),
+        ('{"a": [{"x": 1}], "b": [{"y": 1}]}', "the lists a, b"),
+        (
+            '{"match": 1, "author": {"id": 5}, "text": "", "ts": 1772618400}',
+            "object with the keys 'id'.*author.KEY",
+        ),
+        ("match,player,said_at,text\n1,a,1772618400,hi\n", "sent_at=said_at or --start"),
+        ('key\t{"text": "hi", "a": 1}\n' * 3, "a prefix before each line's JSON"),
+        (
+            "[10:00] server: up\n[10:01] <ana> hi, all\n[10:02] <bo> yo\n",
+            "not CSV, JSON.*no header",
+        ),
+        (b"PAR1 and no more", "as Parquet"),
+        (b"PK\x03\x04 and no more", "as a spreadsheet"),
         (table().decode().encode("utf-16"), "--encoding"),
         (gzip.compress(table())[:-12], "cannot read .* from row"),
     ],

@@ -68,6 +68,7 @@ def test_spellings_of_a_match_clock(spelling, milliseconds):
         ("March 14", "not a date"),
         ("2026-02-30", "not a date"),
         (True, "not a date"),
+        ("4 March 10:" + "2" * 60, "not a date"),
         (float("nan"), "neither"),
         (None, "empty"),
     ],

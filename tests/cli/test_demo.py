@@ -34,7 +34,8 @@ def test_the_sample_is_shown_and_ranked_and_the_console_can_stay(scratch):
     assert f"http://127.0.0.1:{port}/" in output
     assert re.search(r"mask .*pixel you are an idiot +-> +pixel you are an \*{5}", output)
     assert re.search(r"allow .*kill their healer first", output)
-    ranking = re.findall(r"^(\w+) +20 +\d+ +[\d.]+%", output, re.MULTILINE)
+    assert "Sanction: wrexx is muted for 30 minutes" in output and output.count("\n") <= 40
+    ranking = re.findall(r"^(\w+) +2\d +\d+ +[\d.]+%", output, re.MULTILINE)
     assert len(ranking) == 6 and ranking[0] == "wrexx"
 
 

@@ -138,7 +138,6 @@ class MemoryKafka:
 class MemoryWorker(LedgerRole):
     """Refuses whatever it does not own, so a wrongly routed request fails its test."""
 
-    moderate_timeout = 1
     partitions = PARTITIONS
     kafka = KafkaSettings()
 
@@ -179,10 +178,14 @@ class MemoryWorker(LedgerRole):
     async def has_erased(self, *arguments):
         return await super().has_erased(*arguments) and not self.erasing
 
-    async def moderate(self, event):
-        self.shard(_partition(event.match_id))
-        self.records.append(self._judge(event))
-        return msgspec.convert(self.records[-1], Verdict)
+    def moderate_timeout(self, events):
+        return 1
+
+    async def moderate(self, events):
+        for event in events:
+            self.shard(_partition(event.match_id))
+        self.records += (verdicts := list(map(self._judge, events)))
+        return msgspec.convert(verdicts, list[Verdict])
 
     async def try_conversation(self, events):
         return [self._judge(event) for event in events]

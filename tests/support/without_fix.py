@@ -2,25 +2,38 @@
 
     python -m tests.support.without_fix [NAME ...]
 
-runs each test with its fix removed from the workers, and fails if any of them passes.
+runs each test with its fix removed from the workers. The test must fail, and with the symptom that
+is named here, since a slow machine can fail a test too.
 """
 
 import asyncio
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from aiokafka import AIOKafkaProducer
 
 from stream_app.kafka import fingerprints, outbox, placement, role, shard, state, topics
-from stream_app.kafka.faust import app, assignor, consumer, inbox, lease, pacer, partitions, table
+from stream_app.kafka.faust import (
+    app,
+    assignor,
+    client,
+    consumer,
+    inbox,
+    lease,
+    pacer,
+    partitions,
+    producer,
+    table,
+)
 
 FAULTS = {}
 
 
-def breaks(test):
+def breaks(test, symptom=""):
     def register(remove):
-        FAULTS[remove.__name__] = (remove, test)
+        FAULTS[remove.__name__] = (remove, test, symptom)
 
     return register
 
@@ -195,16 +208,63 @@ def check_partitions():
     app.App.check_partitions = lambda self, cluster: None
 
 
+@breaks("test_expired_offsets_neither_skip_chat_nor_judge_it_again")
+def keep_chat_positions():
+    consumer.note_positions = lambda finished, *rest: finished
+
+
+@breaks("test_chat_that_retention_deleted_unread_is_reported")
+def report_resets():
+    partitions.Partitions.report_resets = lambda self, report: None
+
+
+@breaks("test_a_wiped_broker_gets_no_topic_by_accident_and_the_old_tables_go")
+def create_no_topic():
+    request = client.MetadataRequest
+    client.MetadataRequest = lambda topics, **options: request(topics)
+
+
+@breaks("test_three_brokers_get_three_copies_and_survive_a_lost_or_frozen_one")
+def short_timeouts():
+    client._SECONDS, client._LONGER = 40, {}
+
+
+@breaks("test_a_partition_takes_requests_again_after_long_without_a_leader")
+def wait_for_a_leader():
+    del producer.Producer._new_producer
+
+
+@breaks("test_a_refused_write_of_a_request_ends_the_worker_with_its_cause")
+def exit_on_refusal():
+    producer._or_die = lambda write: write
+
+
+@breaks("test_avro_protobuf_and_json_are_read_and_wait_for_a_registry_that_is_down")
+def put_back():
+    inbox.Inbox.put_back = lambda self, seconds: None
+
+
+@breaks("test_kafka_compacts_an_erased_player_away_on_an_idle_deployment")
+def stir_idle_tables():
+    shard.Shard.touch = lambda self: None
+
+
+def is_proved(name):
+    _, test, symptom = FAULTS[name]
+    command = [sys.executable, "-m", "pytest", "-qx", "--tb=short", "tests/worker", "-k", test]
+    environment = {**os.environ, "WITHOUT_FIX": name, "PATIENCE": "45"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    failure = done.stdout.partition("Captured")[0]
+    proved = done.returncode == 1 and symptom in failure
+    print(f"without {name}: {test} {'fails as it should' if proved else 'PROVES NOTHING'}")
+    if not proved or not symptom:
+        print(
+            "\n".join(l[:130] for l in failure.splitlines() if l[:2] in ("E ", "  "))[:700],
+            flush=True,
+        )
+    return proved
+
+
 if __name__ == "__main__":
-    unproved = []
-    for name in sys.argv[1:] or FAULTS:
-        test = FAULTS[name][1]
-        command = [sys.executable, "-m", "pytest", "-q", "tests/worker", "-k", test]
-        environment = {**os.environ, "WITHOUT_FIX": name, "PATIENCE": "30"}
-        status = subprocess.run(command, env=environment, capture_output=True, text=True)
-        why = next((line for line in status.stdout.splitlines() if line.startswith("E ")), "")
-        print(f"without {name}: {test} {'fails' if status.returncode == 1 else 'DOES NOT FAIL'}")
-        print(f"    {why[:160]}", flush=True)
-        if status.returncode != 1:
-            unproved.append(name)
-    sys.exit(bool(unproved))
+    with ThreadPoolExecutor(3) as pool:
+        sys.exit(not all(list(pool.map(is_proved, sys.argv[1:] or FAULTS))))

@@ -25,6 +25,7 @@ from stream_app.text.personal.finding import may_be_personal, personal_spans
         "use [4111 1111 1111 1111] for it",
         "send it to [DE89 3704 0044 0532 0130 00] thanks",
         "[219-09-9999]",
+        "[446852002210060500]",
         "[390.533.447-05]",
         "my passport is X[4481920]",
         "my password is [tulip77]",

@@ -88,6 +88,25 @@ async def test_decisions_in_the_console_count_once_and_become_labels(two, tmp_pa
     assert CliRunner().invoke(main, ["evaluate", str(labels)]).exit_code == 0
 
 
+def test_a_batch_is_answered_in_order_by_every_owner_and_counts_once(two):
+    events = [
+        event(n, "gg ez", match_id=f"batch {n % 40}", player_id="batcher", metadata=n)
+        for n in range(80)
+    ]
+    for worker in two.workers:
+        verdicts = worker.ask("/v1/moderate/batch", {"events": events})["verdicts"]
+        assert [(v["metadata"], v["toxic"], "evidence" in v) for v in verdicts] == [
+            (n, n >= 40, False) for n in range(80)
+        ]
+    assert worker.ask("/v1/moderate/batch", {"events": []}) == {"verdicts": []}
+    status, refusal = worker.request(
+        "/v1/moderate/batch", {"events": [event("x", player_id="batcher"), {}]}
+    )
+    assert status == 400 and refusal["error"].startswith("events.1.message_id")
+    two.settle()
+    assert worker.propensity("batcher")["messages"] == 80
+
+
 def test_erase_leaves_no_trace_of_the_player(two):
     first, second = two.workers
     name = "../gone 🙂"

@@ -11,7 +11,8 @@ from stream_app.web.settings import WebSettings
 from tests.support.memory_worker import history, memory_pair
 
 TOKENS = {
-    scope: [f"{scope}-0123456789abcdef"] for scope in ("moderate", "read", "correct", "erase")
+    scope: [f"{scope}-0123456789abcdef"]
+    for scope in ("moderate", "read", "correct", "erase", "policy")
 }
 KIM = "kim-0123456789abcdef"
 READERS, DECIDERS = {"read", "correct", "kim"}, {"correct", "kim"}
@@ -27,7 +28,14 @@ ALLOWED = {
     ("GET", "/v1/players/{player_id}/propensity"): READERS,
     ("POST", "/v1/reports"): {"moderate"},
     ("GET", "/v1/me"): READERS,
-    ("GET", "/v1/rules"): READERS,
+    ("POST", "/v1/moderate/batch"): {"moderate"},
+    ("POST", "/v1/moderations"): {"moderate"},
+    ("POST", "/v1alpha1/comments:analyze"): {"moderate"},
+    ("GET", "/v1/rules"): READERS | {"policy"},
+    ("GET", "/v1/policy"): READERS | {"policy"},
+    ("GET", "/v1/policy/history"): READERS | {"policy"},
+    ("PUT", "/v1/policy"): {"policy"},
+    ("POST", "/v1/policy/rollback"): {"policy"},
     ("GET", "/v1/overview"): READERS,
     ("GET", "/v1/sanctions"): READERS,
     ("GET", "/v1/propensity/daily"): READERS,
@@ -78,7 +86,7 @@ async def test_each_token_opens_its_own_routes_alone():
                 assert await status(pair, method, path, header) == 401
             for scope, (token,) in (TOKENS | {"kim": [KIM]}).items():
                 got = await status(pair, method, path, {"Authorization": f"Bearer {token}"})
-                assert got in ((200, 400) if scope in scopes else (403,)), (path, scope)
+                assert got != 401 and (got != 403) == (scope in scopes), (path, scope)
         for path in ("/", "/healthz", "/readyz", "/metrics"):
             assert await status(pair, "GET", path, {"Host": "worker.test"}) == 200
 

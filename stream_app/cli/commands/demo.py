@@ -10,11 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
+import msgspec
 from yarl import URL
 
 from stream_app.chatlogs.chatlog import LogOptions, read_log
 from stream_app.chatlogs.lines import name_of
-from stream_app.cli.demo_feed import Feed
+from stream_app.cli.demo_feed import Feed, show_sanction
 from stream_app.cli.options.declaring import option
 from stream_app.cli.options.log import LOG_FILE, log_options
 from stream_app.cli.options.model import model_options
@@ -25,6 +26,7 @@ from stream_app.clock import now_ms
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import fingerprint
 from stream_app.contract.propensity import HOUR_MS, MIN_MESSAGES, counted_at, window
+from stream_app.contract.sanctions import Sanction
 from stream_app.contract.verdicts import Verdict
 from stream_app.kafka.clients import follow_verdicts
 from stream_app.kafka.settings import KafkaSettings
@@ -34,8 +36,10 @@ from stream_app.moderation.loading import ModeratorSettings
 from stream_app.text.escaping import json_line
 from stream_app.web.client import Client
 
-_SAMPLE_SPEED = 40
-_TOP = 10
+_SAMPLE_SPEED = 80
+_TOP = 6
+_QUICKLY_JUDGED = 500
+_SANCTIONS = 3
 _PATIENCE_SECONDS = 120
 
 
@@ -109,7 +113,7 @@ def _arguments(moderator: ModeratorSettings) -> Iterator[str]:
 
 async def _watch(service: LocalService, replay: Child, lines: int) -> Counter[int]:
     """Show a verdict for each line, unless the service fails first."""
-    feed = Feed(lines)
+    feed = Feed()
     showing = asyncio.create_task(_follow(service.broker.address, feed, lines))
     judged, since = 0, time.monotonic()
     while not showing.done():
@@ -134,7 +138,7 @@ async def _follow(brokers: str, feed: Feed, lines: int) -> Counter[int]:
                 ids = (verdict.game, verdict.match_id, verdict.player_id, verdict.message_id)
                 hour = counted_at(verdict.sent_at, verdict.judged_at) // HOUR_MS
                 hours.setdefault(fingerprint(*ids), hour)
-                if not feed.whole:
+                if lines > _QUICKLY_JUDGED:
                     progress.advance(1)
                 if feed.actions.total() == lines:
                     break
@@ -158,6 +162,11 @@ def _show_propensities(service: LocalService, hours: Counter[int]) -> None:
     if not (players := worker.ranking(0, MIN_MESSAGES, _TOP, None)["players"]):
         title = f"Highest propensities this week (a real ranking waits for {MIN_MESSAGES} messages)"
         players = worker.ranking(0, 1, _TOP, None)["players"]
+    asked = (worker.client.ask("GET", "/v1/sanctions", player_id=p["player_id"]) for p in players)
+    latest = [answer["sanctions"][0]["sanction"] for answer in asked if answer["sanctions"]]
+    for sanction in latest[:_SANCTIONS]:
+        show_sanction(msgspec.convert(sanction, Sanction))
+    click.echo("\n" * bool(latest), nl=False)
     write_players(title, players, "table")
 
 

@@ -38,8 +38,8 @@ def command(
 ) -> None:
     """Judge a chat log without a broker, and write one verdict a line as JSON.
 
-    FILE is CSV or JSON Lines, gzipped or not, or - for standard input. A row that cannot be read
-    is reported on standard error, and makes the exit status 1.
+    FILE is CSV, JSON, Parquet or a spreadsheet, or - for standard input. A row that cannot be
+    read is reported on standard error, and makes the exit status 1.
     """
     jobs = _jobs(jobs, moderator)
     loaded = load_moderator(moderator)

@@ -6,7 +6,7 @@ import click
 from msgspec.structs import asdict
 
 from stream_app.chatlogs.lines import STANDARD_INPUT, read_lines
-from stream_app.chatlogs.rows import DEFAULT_ENCODING, UNDECODED, BadRow
+from stream_app.chatlogs.raw import DEFAULT_ENCODING, UNDECODED, BadRow
 from stream_app.cli.options.declaring import option
 from stream_app.cli.options.model import model_options
 from stream_app.cli.terminal import Progress

@@ -28,7 +28,7 @@ from stream_app.web.client import Client
 from stream_app.web.inputs import MAX_RANKED
 
 _TOP = 20
-_FILE_ENDINGS = (".jsonl", ".json", ".ndjson", ".csv", ".tsv", ".txt", ".gz")
+_FILE_ENDINGS = (".jsonl", ".json", ".ndjson", ".csv", ".tsv", ".txt", ".gz", ".xlsx")
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,19 @@ from typing import Any, Literal
 
 import click
 
+from stream_app.chatlogs.columns import Column
 from stream_app.cli.options.declaring import option
-from stream_app.cli.options.kafka import kafka_options
+from stream_app.cli.options.kafka import kafka_options, topic_options
+from stream_app.cli.options.log import COLUMN_OPTION
 from stream_app.cli.options.model import model_options
 from stream_app.cli.options.web import web_options
 from stream_app.contract.roles import ROLES, RoleName
-from stream_app.kafka.settings import DEFAULT_PARTITIONS, KafkaSettings, WorkerSettings
+from stream_app.judging.admit import Records
+from stream_app.kafka.registry import Registry
+from stream_app.kafka.settings import KafkaSettings, WorkerSettings
 from stream_app.moderation.loading import ModeratorSettings
 from stream_app.web.settings import WebSettings
+from stream_app.worker.records import StudioRecords
 from stream_app.worker.run import run_worker
 
 _POSITIVE = click.FloatRange(min=0, min_open=True)
@@ -39,18 +44,7 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
     default=WorkerSettings.read_from,
     help="Where a new deployment begins to read the chat topic.",
 )
-@option(
-    "--partitions",
-    type=click.IntRange(min=1),
-    show_default=str(DEFAULT_PARTITIONS),
-    help="Of new topics: the most workers that can share the load. It cannot change later.",
-)
-@option(
-    "--replication",
-    type=click.IntRange(min=1),
-    show_default="3, or as many as there are brokers",
-    help="Copies of each new topic.",
-)
+@topic_options
 @option(
     "--standbys",
     type=click.IntRange(min=0),
@@ -75,6 +69,9 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
     default=WorkerSettings.stall_timeout,
     help="Seconds without progress after which the worker exits.",
 )
+@COLUMN_OPTION
+@option("--schema-registry", metavar="URL", help="For Avro or Protobuf in Confluent's framing.")
+@option("--schema-registry-login", metavar="USER:PASSWORD", help="Prefer the variable.")
 @model_options
 def command(
     kafka: KafkaSettings,
@@ -82,9 +79,14 @@ def command(
     moderator: ModeratorSettings,
     role: RoleName | Literal["all"],
     data_dir: Path | None,
+    column: tuple[Column, ...],
+    schema_registry: str | None,
+    schema_registry_login: str | None,
     **deployment: Any,
 ) -> None:
     """Run the service. Start more, with the same brokers and prefix, for more capacity."""
     data_dir = data_dir or Path("matchwarden-data", f"worker-{web.port}")
     settings = WorkerSettings(data_dir.absolute(), **deployment)
-    run_worker(ROLES if role == "all" else [role], kafka, settings, web, moderator)
+    registry = Registry(schema_registry, schema_registry_login) if schema_registry else None
+    records = StudioRecords(column, registry) if column or registry else Records()
+    run_worker(ROLES if role == "all" else [role], kafka, settings, web, moderator, records)

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from stream_app.cli.options.declaring import option, options
-from stream_app.kafka.settings import KafkaSettings
+from stream_app.kafka.settings import DEFAULT_PARTITIONS, KafkaSettings
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _MECHANISMS = click.Choice(
@@ -35,6 +35,21 @@ _declare = options(
         type=click.Choice(["snappy", "gzip", "lz4", "zstd", "none"]),
         default=KafkaSettings.compression,
         help="Of what we write.",
+    ),
+)
+
+topic_options = options(
+    option(
+        "--partitions",
+        type=click.IntRange(min=1),
+        show_default=str(DEFAULT_PARTITIONS),
+        help="Of new topics: the most workers that can share the load.",
+    ),
+    option(
+        "--replication",
+        type=click.IntRange(min=1),
+        show_default="3, or as many as there are brokers",
+        help="Copies of each new topic.",
     ),
 )
 

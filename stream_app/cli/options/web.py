@@ -40,6 +40,7 @@ def web_options(command: Callable[..., Any]) -> Callable[..., Any]:
             help="May read and decide, under this name alone. Repeatable.",
         ),
         _token("erase", "erase players"),
+        _token("policy", "change the policy"),
     )
     @wraps(command)
     def with_settings(

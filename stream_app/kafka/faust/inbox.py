@@ -37,13 +37,13 @@ class Inbox:
         # Until then a request waits for this topic, and it does not linger.
         self.hurried_until = 0.0
         self.out: Batch | None = None
-        self.out_since = 0.0
+        self.out_since = self._rests_until = 0.0
         self._waiting: dict[int, deque[ConsumerRecord]] = {}
         self._bytes: dict[int, int] = defaultdict(int)
         self._awaited_since: dict[int, float] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._waiting)
+        return bool(self._waiting) and monotonic() > self._rests_until
 
     def is_full(self, partition: int) -> bool:
         return self._bytes[partition] > self._batch_bytes
@@ -84,6 +84,13 @@ class Inbox:
         self.out = {partition: records for partition, records in batch.items() if records}
         self.out_since = monotonic()
         return self.out
+
+    def put_back(self, seconds: float) -> None:
+        """Hand out the batch again later, and hold up no rebalance meanwhile."""
+        for partition, records in (self.out or {}).items():
+            self._waiting.setdefault(partition, deque()).extendleft(reversed(records))
+            self._bytes[partition] += sum(map(_weight, records))
+        self.out, self._rests_until = {}, monotonic() + seconds
 
     def clear(self) -> None:
         self.out = None

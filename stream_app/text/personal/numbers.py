@@ -88,12 +88,20 @@ def private_numbers(text: str) -> Iterator[Span]:
         return
     for name, shape in _SHAPES.items():
         for found in shape.finditer(text):
-            if import_module(f"stdnum.{name}").is_valid(found[0]):
+            if _has_checksum(name, found[0]):
                 yield found.span()
     long = [(run, digits) for run, digits in runs if len(digits) >= _FEWEST]
     for at, (run, digits) in enumerate(long):
         if at >= _MOST_CHECKED or _is_private(run[0], digits, _cue(text, run)):
             yield run.span()
+
+
+def _has_checksum(name: str, number: str) -> bool:
+    try:
+        return bool(import_module(f"stdnum.{name}").is_valid(number))
+    # A Chinese id with a good checksum, and a birthplace that stdnum knows only in part.
+    except KeyError:
+        return True
 
 
 def _digits(run: str) -> str:

@@ -13,6 +13,7 @@ import { caller, casesOf, dialog, keepInTouch, pulse } from "./state/session.js"
 import { Live, Queue } from "./views/lists.js";
 import { Overview } from "./views/overview.js";
 import { Player } from "./views/player.js";
+import { Policy } from "./views/policy.js";
 import { Ranking } from "./views/ranking.js";
 import { Trial } from "./views/trial.js";
 
@@ -22,6 +23,7 @@ const VIEWS = new Map([
   ["live", [Live, "Live feed"]],
   ["ranking", [Ranking, "Players"]],
   ["trial", [Trial, "Try a conversation"]],
+  ["policy", [Policy, "Policy"]],
   ["player", [Player]],
 ]);
 

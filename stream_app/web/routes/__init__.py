@@ -1,12 +1,16 @@
 """The HTTP API."""
 
+from stream_app.web.replies import OPENAI, PERSPECTIVE
 from stream_app.web.route import Route
 from stream_app.web.routes import (
     cases,
     health,
     moderation,
+    openai,
+    perspective,
     player_data,
     players,
+    policy,
     rankings,
     sanctions,
 )
@@ -20,9 +24,24 @@ ROUTES = (
     Route("GET", "/readyz/ledger", None, None, health.readyz_ledger),
     Route("GET", "/metrics", None, None, health.metrics),
     Route("POST", "/v1/moderate", "judging", "moderate", moderation.moderate, timeout_s=None),
+    Route(
+        "POST",
+        "/v1/moderate/batch",
+        "judging",
+        "moderate",
+        moderation.moderate_batch,
+        timeout_s=None,
+    ),
+    Route("POST", OPENAI, "judging", "moderate", openai.moderations, timeout_s=30),
+    Route("GET", "/$discovery/rest", None, None, perspective.discovery),
+    Route("POST", f"{PERSPECTIVE}comments:analyze", "judging", "moderate", perspective.analyze),
+    Route("GET", "/v1/policy", None, "rules", policy.read_policy),
+    Route("PUT", "/v1/policy", None, "policy", policy.publish, timeout_s=30),
+    Route("GET", "/v1/policy/history", None, "rules", policy.history),
+    Route("POST", "/v1/policy/rollback", None, "policy", policy.roll_back, timeout_s=30),
     Route("POST", "/v1/names", "judging", "moderate", moderation.judge_name),
     Route("POST", "/v1/trials", "judging", "read", moderation.try_conversation, timeout_s=30),
-    Route("GET", "/v1/rules", "judging", "read", moderation.rules),
+    Route("GET", "/v1/rules", "judging", "rules", moderation.rules),
     Route("POST", "/v1/reports", "judging", "moderate", moderation.report),
     Route("GET", "/v1/me", None, "read", cases.me),
     Route("GET", "/v1/overview", "ledger", "read", cases.overview),

@@ -34,11 +34,12 @@ function Name({ then }) {
   `;
 }
 
+export const withName = (act) => (moderator() ? act() : open(Name, { then: act }));
+
 /** Does `act` as a named moderator, or says what is missing. */
 export function asModerator(act) {
   if (!may("correct")) open(SignIn, { reason: "Your token can only read. Deciding needs a moderator's token." });
-  else if (moderator()) act();
-  else open(Name, { then: act });
+  else withName(act);
 }
 
 export function Account() {

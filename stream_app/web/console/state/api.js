@@ -34,7 +34,7 @@ export async function ask(path, options = {}) {
     response = await fetch(`v1/${path}?${given(query)}`, {
       method: method ?? (body ? "POST" : "GET"),
       headers: key ? { Authorization: `Bearer ${key}` } : {},
-      body: body && JSON.stringify(body),
+      body: typeof body === "object" ? JSON.stringify(body) : body,
       signal: AbortSignal.any(signals),
     });
     answer = await (response.ok ? response[as]() : response.json().catch(() => ({})));

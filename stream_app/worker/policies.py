@@ -1,0 +1,136 @@
+"""The policy in force: the last one that was published, or else the worker's own."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from uuid import uuid4
+
+import msgspec
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+
+from stream_app.clock import now_ms
+from stream_app.contract.errors import UserError
+from stream_app.contract.policies import PublishedPolicy
+from stream_app.contract.roles import ConflictError, NotStoredError
+from stream_app.contract.verdicts import SCHEMA_VERSION
+from stream_app.kafka.role import WRITE_SECONDS, within
+from stream_app.kafka.settings import KafkaSettings
+from stream_app.moderation.policies import PolicyText, parse_policy
+from stream_app.policy.rules import Policy
+
+log = logging.getLogger(__name__)
+
+
+class Policies:
+    """Implements `contract.roles.Policies`."""
+
+    def __init__(
+        self, kafka: KafkaSettings, own: PolicyText, model_threshold: float | None
+    ) -> None:
+        self._kafka, self._own, self._model_threshold = kafka, own, model_threshold
+        self._topic = TopicPartition(kafka.policies, 0)
+        self._consumer = AIOKafkaConsumer(
+            **kafka.connection(), auto_offset_reset="earliest", fetch_max_wait_ms=500
+        )
+        self._writing = asyncio.Lock()
+        self.history: list[PublishedPolicy] = []
+        self.policy = self._parsed(None)
+
+    @property
+    def toml(self) -> str:
+        published = self.history[-1].toml if self.history else None
+        return self._own.toml if published is None else published
+
+    async def start(self) -> None:
+        """Returns with the policy that is in force, so that no line is judged by an older one."""
+        await self._consumer.start()
+        self._consumer.assign([self._topic])
+        end = (await self._consumer.end_offsets([self._topic]))[self._topic]
+        records = []
+        while await self._consumer.position(self._topic) < end:
+            records += await self._fetch()
+        await self._take(records)
+
+    async def follow(self, use: Callable[[Policy], None]) -> None:
+        try:
+            while True:
+                if records := await self._fetch():
+                    await self._take(records)
+                    use(self.policy)
+        finally:
+            await self._consumer.stop()
+
+    async def publish(
+        self, toml: str | None, changed_by: str, note: str | None, replaces: int | None
+    ) -> PublishedPolicy:
+        policy = await asyncio.to_thread(self._parsed, toml)
+        record = PublishedPolicy(
+            toml=toml,
+            version=None if toml is None else policy.version,
+            changed_by=changed_by,
+            note=note,
+            changed_at=now_ms(),
+            schema_version=SCHEMA_VERSION,
+        )
+        connection = self._kafka.connection() | self._kafka.producing()
+        async with (
+            within(2 * WRITE_SECONDS, "Kafka's acknowledgement"),
+            self._writing,
+            AIOKafkaProducer(**connection) as producer,
+        ):
+            if replaces is not None and replaces != (number := self.number):
+                raise ConflictError(
+                    f"Policy {number} has been published since you read {replaces}."
+                )
+            # Each has a key of its own, so that compaction keeps them all.
+            key, value = uuid4().hex.encode(), msgspec.json.encode(record)
+            stored = await producer.send_and_wait(self._topic.topic, value, key, partition=0)
+            record.number = stored.offset + 1
+            while self.number < record.number:
+                await asyncio.sleep(0.01)
+        return record
+
+    async def roll_back(self, to: int | None, changed_by: str, note: str | None) -> PublishedPolicy:
+        texts = {0: None} | {each.number: each.toml for each in self.history}
+        if to is None and not self.history:
+            raise NotStoredError("No policy has been published, so there is none to undo.")
+        if (to := list(texts)[-2] if to is None else to) not in texts:
+            raise NotStoredError(f"No policy has the number {to}.")
+        return await self.publish(texts[to], changed_by, note or f"Back to policy {to}.", None)
+
+    @property
+    def number(self) -> int:
+        return self.history[-1].number if self.history else 0
+
+    async def _fetch(self) -> list[ConsumerRecord]:
+        records: list[ConsumerRecord] = (await self._consumer.getmany(timeout_ms=1000)).get(
+            self._topic, []
+        )
+        return records
+
+    async def _take(self, records: list[ConsumerRecord]) -> None:
+        new = []
+        for record in records:
+            try:
+                new.append(msgspec.json.decode(record.value or b"", type=PublishedPolicy))
+                new[-1].number = record.offset + 1
+            except (ValueError, RecursionError):
+                log.error("Record %d of %s is no policy.", record.offset, record.topic)
+        while new:
+            try:
+                # In a thread, since many terms take long to prepare.
+                self.policy = await asyncio.to_thread(self._parsed, new[-1].toml)
+            except UserError as error:
+                log.error("Policy %d is passed over: %s", new.pop().number, error)
+            else:
+                self.history += new
+                source = "from --policy" if new[-1].toml is None else "in place of --policy"
+                log.info("Policy %d is in force, %s: %s", self.number, source, self.policy.version)
+                return
+
+    def _parsed(self, toml: str | None) -> Policy:
+        text = self._own if toml is None else PolicyText("published", toml, "")
+        policy = parse_policy(text.toml, text.name, self._model_threshold, text.source)
+        for game in (None, *policy.games):
+            policy.rules(game, None)
+        return policy
