@@ -1,1 +1,1 @@
-"""Speed and memory, measured beside the peers. See docs/performance.md."""
+"""Speed and memory, measured beside the peers. See docs/internals/performance.md."""

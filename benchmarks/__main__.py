@@ -86,7 +86,7 @@ def measure(
 @click.option("--runs", default=5, help="Of offline, backlog, latency and http.")
 @click.option("--only", multiple=True, type=click.Choice(PARTS))
 def main(data: Path, out: Path, runs: int, only: tuple[str, ...]) -> None:
-    """Measure Matchwarden and its peers. DATA holds the corpora of docs/corpora.md."""
+    """Measure Matchwarden and its peers. DATA holds the corpora of docs/reference/corpora.md."""
     parts, events, report = only or PARTS, interleaved(data), Report()
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, Broker(Path(scratch, "broker")) as broker:

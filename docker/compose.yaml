@@ -1,4 +1,4 @@
-# One Kafka node and two workers, published on the host's loopback. See docs/deployment.md.
+# One Kafka node and two workers, published on the host's loopback. See docs/guides/deploy-and-upgrade.md.
 name: matchwarden
 
 x-worker: &worker

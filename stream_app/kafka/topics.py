@@ -153,7 +153,9 @@ async def create_topics(
             created.add(topic)
         elif code != errors.TopicAlreadyExistsError.errno:
             cause = " ".join(filter(None, [errors.for_code(code).__name__, *message]))
-            raise UserError(f"Cannot create the topic {topic} ({cause}). See docs/kafka.md.")
+            raise UserError(
+                f"Cannot create the topic {topic} ({cause}). See docs/reference/kafka.md."
+            )
     await topic_sizes(admin, topics)
     return frozenset(created)
 

@@ -58,7 +58,7 @@ def read_lines(data: Path, name: str) -> list[str]:
 
 def _unreadable(path: Path, error: OSError) -> UserError:
     return UserError(
-        f"Cannot read {path}: {error.strerror}. docs/corpora.md says where it comes from."
+        f"Cannot read {path}: {error.strerror}. docs/reference/corpora.md says where it comes from."
     )
 
 

@@ -75,7 +75,7 @@ def test_every_shipped_policy_blocks_the_gravest_and_never_counts_self_harm(name
 
 
 def test_the_manuals_example(load):
-    manual = (Path(__file__).parents[2] / "docs/policy.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/policy.md").read_text("utf-8")
     policy = load(manual.split("```toml")[1].split("```")[0])
     assert policy.rules("other", "party").categories["profanity"].action == "allow"
     assert policy.rules("kart-kids", "party").categories["profanity"].action == "mask"

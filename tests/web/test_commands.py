@@ -159,7 +159,9 @@ async def test_ids_stay_text_in_terminals_spreadsheets_and_the_documented_query(
     plain = {"a/b", "a?b=c&d#e", "a+b", "line\nbreak\x1b[2J", "a;=1", "mark", "Ёж"}
     assert cells == plain | {f"'{player_id}" for player_id in set(ids) - plain}
     (tmp_path / "propensity.csv").write_bytes(export)
-    query = re.search(r"```sql\n(.*?)```", (DOCS / "analysts.md").read_text(), re.DOTALL)[1]
+    query = re.search(
+        r"```sql\n(.*?)```", (DOCS / "reference/propensities.md").read_text(), re.DOTALL
+    )[1]
     with chdir(tmp_path):
         rows = duckdb.sql(query.replace("LIMIT 20", "")).fetchall()
     assert sorted(row[:3] for row in rows) == sorted((player_id, 1, 1) for player_id in ids)

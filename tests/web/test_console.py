@@ -33,7 +33,7 @@ async def test_hostile_chat_and_ids_stay_text(pair):
 
         pair.records.append(verdict("new", 1, True, text="🙂🙂 idiot!", masks=masks))
         await expect(page.locator(".case").first.locator("mark")).to_have_text("idiot")
-        docs = (Path(__file__).parents[2] / "docs/backends.md").read_text()
+        docs = (Path(__file__).parents[2] / "docs/guides/connect-a-game.md").read_text()
         utf16 = re.search(r"const utf16 = (.*);", docs)[1]
         assert await page.evaluate(f"[2, 7].map((n) => ({utf16})('🙂 idiot', n))") == [3, 8]
 

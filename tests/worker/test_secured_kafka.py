@@ -84,7 +84,7 @@ def grant(deployment, rights):
 
 
 def documented_rights(prefix):
-    """As docs/kafka.md lists them."""
+    """As docs/reference/kafka.md lists them."""
     return [
         ("TOPIC", f"{prefix}.", "PREFIXED", ["READ", "WRITE", "DESCRIBE_CONFIGS", "CREATE"]),
         ("GROUP", prefix, "LITERAL", ["READ"]),
