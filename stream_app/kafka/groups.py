@@ -61,7 +61,7 @@ async def check_coordinators(
                 if not error.retriable or monotonic() > deadline:
                     raise UserError(
                         f"Kafka will not serve the {noun} {name} ({type(error).__name__}). "
-                        "docs/reference/kafka.md lists the rights and broker settings that a worker needs."
+                        "docs/reference/kafka.md lists the rights and settings that a worker needs."
                     ) from None
             await asyncio.sleep(0.1)
 

@@ -119,9 +119,11 @@ async def force_commit(original, consumer, *arguments, **options):
 async def deliver(original, outbox, producer):
     while strikes("loop-is-blocked"):
         time.sleep(0.05)
+    # A write of the head alone, as a start makes, is not the one that a test waits for.
+    producer.has_rows = any(key != b"head" for records in outbox.values() for key, _ in records)
     slow = {"ledger-changelog": "counts", "judging-changelog": "lines", "sanctions": "sanctions"}
     for ending, fault in ((ending, f"{name}-are-slow") for ending, name in slow.items()):
-        if any(topic.endswith(ending) for topic, _ in outbox):
+        if producer.has_rows and any(topic.endswith(ending) for topic, _ in outbox):
             while strikes(fault):
                 await asyncio.sleep(0.05)
     return await original(outbox, producer)
@@ -161,10 +163,11 @@ async def send(original, client, node, request, **options):
 
 @around(AIOKafkaProducer, "commit_transaction")
 async def commit_transaction(original, producer):
-    while "ledger" in producer._txn_manager.transactional_id and strikes("counts-stay-open"):
+    counts = "ledger" in producer._txn_manager.transactional_id and producer.has_rows
+    while counts and strikes("counts-stay-open"):
         await asyncio.sleep(0.05)
     await original(producer)
-    if "ledger" in producer._txn_manager.transactional_id and strikes("killed-after-commit"):
+    if counts and strikes("killed-after-commit"):
         os._exit(9)
 
 
