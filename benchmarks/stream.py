@@ -25,6 +25,8 @@ Figures = dict[str, float]
 
 _SECONDS = 9
 _LONG = 1800
+# Few enough for the model's caches, so that storing millions takes minutes.
+_HISTORY_TEXTS = 30_000
 _FASTEST_RATE = 30_000
 
 
@@ -126,7 +128,7 @@ class Bench:
     def history(self, messages: int, *, upkeep: bool) -> Iterator[tuple[str, Figures]]:
         texts = [event["text"] for event in self._events]
         with self._deployment() as deployment:
-            deployment.publish(history(texts, messages))
+            deployment.publish(history(texts[:_HISTORY_TEXTS], messages))
             worker, figures = self._drain(deployment, messages)
             # Stopping writes out what RocksDB still holds in memory.
             worker.stop()

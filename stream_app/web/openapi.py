@@ -17,6 +17,7 @@ from stream_app.web.route import Route
 from stream_app.web.routes import ROUTES
 
 _SCHEMAS = "#/components/schemas/"
+_TEXT = ("text/plain", "application/toml")
 _PLAYER_ID = {
     "name": "player_id",
     "in": "path",
@@ -59,11 +60,7 @@ def _operation(route: Route, schemas: dict[str, Any]) -> dict[str, Any]:
     result = hints["return"]
     if get_origin(result) in (Union, UnionType):
         result = get_args(result)[0]
-    content = (
-        {"text/plain": {}, "application/toml": {}}
-        if result is web.StreamResponse
-        else json_of(result)
-    )
+    content = {kind: {} for kind in _TEXT} if result is web.StreamResponse else json_of(result)
     parameters = [_PLAYER_ID] if "player_id" in hints else []
     if "query" in hints:
         parameters += _query_parameters(hints["query"].model_json_schema())
@@ -87,7 +84,7 @@ def _operation(route: Route, schemas: dict[str, Any]) -> dict[str, Any]:
     if "body" in hints:
         is_text = hints["body"] is bytes
         content = (
-            {"application/toml": {"schema": {"type": "string"}}}
+            {kind: {"schema": {"type": "string"}} for kind in _TEXT}
             if is_text
             else input_of(hints["body"])
         )

@@ -31,5 +31,5 @@ if __name__ == "__main__":
         while not failed and monotonic() < end:
             options = ["--url", worker.url, "--checks", CHECKS, "--max-redirects", "0"]
             failed = subprocess.run([*program, *options], cwd=folder).returncode
-        print(worker.child.output()[-4000:])
+        print(*(line for line in worker.child.output().splitlines() if '"info"' not in line))
         sys.exit(failed or not worker.child.running)
