@@ -198,7 +198,7 @@ def _in_time_order(rows: Iterable[Row | BadRow]) -> Iterator[Row | BadRow]:
                 database.execute(
                     "INSERT INTO rows VALUES (?, ?, ?)", (row.event.sent_at, row.number, stored)
                 )
-        query = "SELECT number, row FROM rows ORDER BY sent_at, number"
+        query = "SELECT number, row FROM rows ORDER BY sent_at, rowid"
         for number, stored in database.execute(query):
             event, extras = marshal.loads(stored)
             yield Row(number, parse_event(event), extras)

@@ -91,13 +91,16 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
 
 
-@lru_cache(maxsize=1024)
+_FIELD_OF = {
+    plain(name): field
+    for field in reversed(EVENT_FIELDS)
+    for name in (field, *_OTHER_NAMES.get(field, "").split())
+}
+
+
 def could_be(name: str) -> str | None:
     """The field that a column of this name would be taken for."""
-    for field in EVENT_FIELDS:
-        if plain(name) in map(plain, [field, *_OTHER_NAMES.get(field, "").split()]):
-            return field
-    return None
+    return _FIELD_OF.get(plain(name))
 
 
 def _listed(names: Sequence[str]) -> str:

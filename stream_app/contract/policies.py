@@ -14,5 +14,7 @@ class PublishedPolicy(Struct, kw_only=True):
     version: str | None
     changed_by: str
     note: str | None
+    # If another policy is in force at this record's place, the record is passed over.
+    replaces: int | None = None
     changed_at: Moment
     schema_version: int

@@ -145,7 +145,9 @@ class Ledger(Role, Protocol):
 
     def overview(self, partition: int) -> Overview: ...
 
-    async def correct(self, correction: Correction, replaces: int | UnsetType | None) -> Correction:
+    async def correct(
+        self, correction: Correction, replaces: int | UnsetType | None, judged_at: int | None
+    ) -> Correction:
         """Publish a correction, and wait until it counts. Returns the one that stands."""
         ...
 

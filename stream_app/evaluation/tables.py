@@ -36,7 +36,8 @@ def summary(report: Report) -> list[str]:
     ]
     if report["unassessed"]:
         lines.append(
-            f"In a script or language that the model never learned: {report['unassessed']:,}."
+            "In a script or language that the model never learned, or past the rate limit: "
+            f"{report['unassessed']:,}."
         )
     if report["bad_rows"]:
         lines.append(f"Bad rows left out: {report['bad_rows']:,}.")

@@ -79,6 +79,10 @@ def _unerased(tail: TailRow, purges: Mapping[str, PurgeRow]) -> list[Line]:
     ]
 
 
+def _offset_of(long_key: bytes) -> int:
+    return int.from_bytes(long_key[len(LONG) : -2])
+
+
 def _expiry(now: int, kept_ms: int) -> int:
     return rounded_up(now + kept_ms, kept_ms // _EXPIRY_STEPS + 1)
 
@@ -159,16 +163,19 @@ class ContextShard(Shard):
         """Less what has been erased since it arrived."""
         row = self.row(key, LongRow)
         assert row
-        event = parse_event(row.event)
-        if event.sent_at <= self.erased_at(event.player_id):
+        event, offset = parse_event(row.event), _offset_of(key)
+
+        def is_erased(player_id: str, sent_at: int) -> bool:
+            purge = self.purges.get(player_id)
+            return sent_at <= self.erased_at(player_id) or bool(purge and offset < purge.offset)
+
+        if is_erased(event.player_id, event.sent_at):
             return LongRow(None, encode(withheld(event)), [], row.receipt, withheld=True)
-        context = [line for line in row.context if line.sent_at > self.erased_at(line.player_id)]
+        context = [line for line in row.context if not is_erased(line.player_id, line.sent_at)]
         return LongRow(None, row.event, context, row.receipt, row.withheld)
 
     def done_below(self, offset: int) -> int:
-        return (
-            min(offset, int.from_bytes(self.waiting[0][len(LONG) : -2])) if self.waiting else offset
-        )
+        return min(offset, _offset_of(self.waiting[0])) if self.waiting else offset
 
     def expire(self, keys: Sequence[bytes]) -> None:
         rows = [self.row(key, SeenRow) for key in keys if key.startswith(SEEN)]

@@ -67,4 +67,6 @@ async def read_partition(
         if last:
             consumer.seek(tp, max(0, end - last))
         while await consumer.position(tp) < end:
-            yield (await consumer.getmany(timeout_ms=500, max_records=4000)).get(tp, [])
+            records = (await consumer.getmany(timeout_ms=500, max_records=4000)).get(tp, [])
+            # A fetch may end inside a later transaction.
+            yield [record for record in records if record.offset < end]

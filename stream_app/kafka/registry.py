@@ -1,5 +1,6 @@
 """Avro, Protobuf and JSON in Confluent's framing, with their schemas from a registry."""
 
+import asyncio
 import logging
 from collections.abc import Iterable
 from typing import Any
@@ -16,8 +17,10 @@ log = logging.getLogger(__name__)
 # A zero, and the schema's id.
 _FRAME = 5
 _PATIENCE = aiohttp.ClientTimeout(total=5)
-# The registry's own code, unlike a 404 from a wrong address.
-_NO_SUCH_SCHEMA = 40403
+# The registry's own codes for a subject, a version and a schema, unlike a wrong address's 404.
+_NOT_FOUND = (40401, 40402, 40403)
+# No registry gives out a larger one.
+_LARGEST_ID = 2**31 - 1
 
 
 def is_framed(value: bytes) -> bool:
@@ -54,12 +57,11 @@ class Registry:
     async def learn(self, values: Iterable[bytes]) -> bool:
         """Fetch the schemas that these records need. False if the registry does not answer."""
         ids = {int.from_bytes(value[1:_FRAME]) for value in values if is_framed(value)}
-        if not (new := ids - self._decoders.keys()):
+        if not (new := [each for each in ids - self._decoders.keys() if each <= _LARGEST_ID]):
             return True
         try:
             async with aiohttp.ClientSession(headers=self._headers, timeout=_PATIENCE) as session:
-                for schema_id in new:
-                    await self._learn(session, schema_id)
+                await asyncio.gather(*(self._learn(session, schema_id) for schema_id in new))
         except (aiohttp.ClientError, TimeoutError, LookupError, ValueError) as error:
             if not self._is_down:
                 cause = getattr(error, "status", type(error).__name__)
@@ -100,7 +102,7 @@ class Registry:
         async with session.get(url, allow_redirects=False) as response:
             if (
                 response.status == 404
-                and (await response.json(content_type=None))["error_code"] == _NO_SUCH_SCHEMA
+                and (await response.json(content_type=None))["error_code"] in _NOT_FOUND
             ):
                 raise _UnknownSchemaError
             response.raise_for_status()

@@ -19,6 +19,7 @@ from aiokafka.errors import KafkaError
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.roles import RoleName
+from stream_app.kafka.faust.fatal import die
 from stream_app.kafka.hanging import abort_hanging
 from stream_app.kafka.outbox import Outbox
 from stream_app.kafka.settings import KafkaSettings
@@ -138,6 +139,9 @@ class State(Generic[S]):
             try:
                 writes = [self._write(*owned) for owned in self.shards.items()]
                 self._broken = not all(await asyncio.gather(*writes))
+            # A request's error would end only the request, and leave the table unwritten.
+            except Exception as error:
+                die(error)
             finally:
                 self.writing_since = None
             if self._broken:

@@ -41,7 +41,9 @@ class Decisions:
         # By case. One outlives its request, since Kafka may still store it.
         self._under_way: dict[bytes, asyncio.Task[None]] = {}
 
-    async def make(self, correction: Correction, replaces: int | UnsetType | None) -> Correction:
+    async def make(
+        self, correction: Correction, replaces: int | UnsetType | None, judged_at: int | None
+    ) -> Correction:
         role, key = self._role, case_key(correction)
         async with within(WRITE_SECONDS, "The count of this decision"):
             # Its verdict, or another decision, may be published and not yet counted.
@@ -52,7 +54,8 @@ class Decisions:
                 raise NotStoredError("No verdict of this message is stored.")
             case = self._case(correction)
             standing = case.correction if case else None
-            if replaces is not UNSET and replaces != (standing.corrected_at if standing else None):
+            edited = case and case.verdict and judged_at not in (None, case.judged_at)
+            if edited or replaces not in (UNSET, standing.corrected_at if standing else None):
                 if standing and _says(standing) == _says(correction):
                     return standing
                 raise ConflictError(

@@ -1,7 +1,7 @@
 """What each record of the verdict topic changes in the ledger. No clock, and no Kafka."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from stream_app.contract.propensity import HOUR_MS, counted_at, is_erased
 from stream_app.contract.scores import OFFENCES, POSSIBLE, gravity
@@ -17,10 +17,13 @@ from stream_app.policy.rules import Policy
 _FRESH_MS = HOUR_MS
 
 
-class Fold(NamedTuple):
+@dataclass
+class Fold:
     shard: PlayerShard
     policy: Policy
     now: int
+    # Kept for the batch, so that a flood of offences reads its sender's tallies once.
+    _conducts: dict[str, Conduct] = field(default_factory=dict)
 
     def apply(self, record: VerdictRecord, offset: int) -> None:
         shard = self.shard
@@ -33,6 +36,7 @@ class Fold(NamedTuple):
                 take_report(shard, record)
             case Erasure() if record.erased_at > shard.erased_at(record.player_id):
                 shard.forget(record.player_id)
+                self._changed(record.player_id).withdraw()
                 shard.mark_erased(record.player_id, record.erased_at, offset)
 
     def _count(self, verdict: Verdict) -> None:
@@ -60,10 +64,15 @@ class Fold(NamedTuple):
         if is_new:
             case.judge(verdict, shard.erased_at)
             shard.put(key, case)
-        elif not _edit(shard, verdict, case):
+            if verdict.toxic and (conduct := self._conducts.get(player_id)):
+                conduct.add(verdict.game, key, verdict.offences, counts_at)
+        elif _edit(shard, verdict, case):
+            self._changed(player_id)
+        else:
             return
         if verdict.toxic and counts_at > self.now - _FRESH_MS:
-            self._conduct(player_id).climb(verdict.game, key)
+            conduct = self._conducts.get(player_id) or self._changed(player_id)
+            conduct.climb(verdict.game, key, edited=not is_new)
 
     def _correct(self, correction: Correction) -> None:
         shard, player_id, key = self.shard, correction.player_id, case_key(correction)
@@ -74,7 +83,8 @@ class Fold(NamedTuple):
         case = shard.row(key, CaseRow) or CaseRow(
             tally.expires_at, correction.corrected_at, player_id
         )
-        if correction == case.correction:
+        edited_since = not case.correction and correction.corrected_at == case.corrected_at
+        if correction == case.correction or edited_since:
             return
         shard.put(key, case)
         if correction.corrected_at < case.corrected_at:
@@ -88,13 +98,15 @@ class Fold(NamedTuple):
             doubted = (name.removeprefix(POSSIBLE) for name in verdict.reasons if POSSIBLE in name)
             tally.doubts[place] = [name for name in doubted if name in OFFENCES]
         shard.put(tally_key, tally)
+        conduct = self._changed(player_id)
         if was_toxic and not correction.toxic:
-            self._conduct(player_id).reconsider(correction)
+            conduct.reconsider(correction, tally.hour_of(tally_key, place))
         elif correction.toxic and not was_toxic and correction.corrected_at > self.now - _FRESH_MS:
-            self._conduct(player_id).climb(correction.game, key)
+            conduct.climb(correction.game, key)
 
-    def _conduct(self, player_id: str) -> Conduct:
-        return Conduct(self.shard, self.policy, player_id, self.now)
+    def _changed(self, player_id: str) -> Conduct:
+        self._conducts[player_id] = Conduct(self.shard, self.policy, player_id, self.now)
+        return self._conducts[player_id]
 
 
 def add_to_tally(

@@ -114,8 +114,10 @@ class LedgerRole(Role[PlayerShard]):
     def overview(self, partition: int) -> Overview:
         return reading.overview_of(self.shard(partition))
 
-    async def correct(self, correction: Correction, replaces: int | UnsetType | None) -> Correction:
-        return await self._decisions.make(correction, replaces)
+    async def correct(
+        self, correction: Correction, replaces: int | UnsetType | None, judged_at: int | None
+    ) -> Correction:
+        return await self._decisions.make(correction, replaces, judged_at)
 
     # Sanctions
 

@@ -5,8 +5,10 @@ afterwards. So none is published that could be worked out differently after a fa
 """
 
 from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
 from heapq import nlargest
-from typing import NamedTuple
+from math import inf
 
 from msgspec.structs import replace
 
@@ -22,6 +24,8 @@ from stream_app.policy.ladder import FADED
 from stream_app.policy.rules import Policy
 
 _CITED, _CITED_TEXT = 10, 500
+# By how much the clock that judged a line may be ahead of the one that took its step.
+_SKEW_MS = 60_000
 
 
 class SanctionRow(Row):
@@ -31,6 +35,8 @@ class SanctionRow(Row):
     rung: float = 0
     # Whether it still keeps its rung, and those below, from being taken again.
     holds: bool = False
+    # Its rung's place, which outlasts a change of the ladder's points.
+    place: int = 0
 
     def shown(self, now: int) -> PastSanction:
         sanction = self.sanction
@@ -46,8 +52,12 @@ def sanction_key(player_id: str, sanction_id: str) -> bytes:
     return SANCTION + digest(player_id) + digest(sanction_id)
 
 
-class Conduct(NamedTuple):
-    """One player's offences and sanctions, at a moment and under a policy."""
+@dataclass
+class Conduct:
+    """One player's offences and sanctions, at a moment and under a policy.
+
+    It reads their tallies once. Tell it of each new offence, and drop it at any other change.
+    """
 
     shard: PlayerShard
     policy: Policy
@@ -62,7 +72,7 @@ class Conduct(NamedTuple):
             if each.in_force
         }
         games = dict.fromkeys(in_force, 0.0)
-        games |= {name: round(sum(each.values()), 2) for name, each in self._points().items()}
+        games |= {name: round(sum(each.values()), 2) for name, each in self._points.items()}
         if game is None:
             game = max(games, key=lambda name: (name in in_force, games[name], name), default="")
         points, sanction = games.get(game, 0.0), in_force.get(game)
@@ -73,21 +83,25 @@ class Conduct(NamedTuple):
         rows = sorted(self._rows(), key=lambda row: (row.sanction.decided_at, row.rung))
         return [row.shown(self.now) for row in reversed(rows)]
 
-    def climb(self, game: str | None, key: bytes) -> None:
+    def add(self, game: str | None, key: bytes, offences: list[str], counts_at: int) -> None:
+        age = self.now - counts_at // HOUR_MS * HOUR_MS - HOUR_MS
+        self._points[game or ""][key[-8:].hex()] = self.policy.ladder(game).points(offences, age)
+
+    def climb(self, game: str | None, key: bytes, *, edited: bool = False) -> None:
         """Take the step, if any, that the offence in this case brings."""
         ladder = self.policy.ladder(game)
         if not ladder.rungs:
             return
-        points = self._points()[game or ""]
+        points = self._points[game or ""]
         total, latest = sum(points.values()), points.get(key[-8:].hex(), 0)
         if not latest:
             return
         rows = [row for row in self._rows() if row.sanction.game == game]
         for row in rows:
-            if row.holds and total - latest < row.rung * FADED:
+            if row.holds and not edited and total - latest < row.rung * FADED:
                 row.holds = False
                 self._put(row)
-        held = max((row.rung for row in rows if row.holds), default=0)
+        held = max((ladder.held(row.rung, row.place) for row in rows if row.holds), default=0)
         mutes = sum(row.sanction.step == "mute" and not row.lift for row in rows)
         if rung := ladder.next_step(total, held, mutes):
             sanction = Sanction(
@@ -104,26 +118,26 @@ class Conduct(NamedTuple):
                 decided_at=self.now,
                 schema_version=SCHEMA_VERSION,
             )
-            self._take(sanction, rung.points)
+            self._take(sanction, rung.points, ladder.place_of(rung))
             if rung.step == "refer" and (case := self.shard.row(key, CaseRow)):
                 case.review = case.referred = True
                 self.shard.put(key, case)
 
-    def reconsider(self, correction: Correction) -> None:
-        """Lift each step that the player's remaining offences would not have brought."""
+    def reconsider(self, correction: Correction, hour: int) -> None:
+        """Lift each step since the message's `hour` that would not have been taken without it."""
         cited = CitedMessage(correction.message_id, correction.match_id, [], None, None)
         for row in self._rows():
-            sanction = row.sanction
-            if row.rung and sanction.game == correction.game:
+            sanction, until = row.sanction, row.sanction.decided_at + _SKEW_MS
+            if row.rung and sanction.game == correction.game and hour <= until:
                 # As of then, or fading alone would lift a fair step.
-                then = self._replace(now=sanction.decided_at)._points()[sanction.game or ""]
+                then = self._weighed(sanction.decided_at, until)[sanction.game or ""]
                 if sum(then.values()) < row.rung:
                     row.holds = False
                     self.lift(row, correction.moderator, correction.note, [cited])
 
     def impose(self, sanction: Sanction) -> None:
         """A moderator's own. It cites the offences that stand."""
-        points = self._points()[sanction.game or ""]
+        points = self._points[sanction.game or ""]
         sanction.points, sanction.messages = round(sum(points.values()), 2), self._cited(points)
         self._take(sanction, 0)
 
@@ -144,10 +158,18 @@ class Conduct(NamedTuple):
             self._send(row.lift)
         self._put(row)
 
-    def _take(self, sanction: Sanction, rung: float) -> None:
+    def withdraw(self) -> None:
+        """For an erasure. Of what waits to be published only lifts stay, and without any text."""
+        for key, row in self.shard.rows_under(OUTGOING, OutgoingRow).items():
+            if row.record.player_id == self.player_id:
+                bare = OutgoingRow(None, replace(row.record, messages=[], note=None))
+                self.shard.put(key, bare if row.record.kind == "lift" else None)
+
+    def _take(self, sanction: Sanction, rung: float, place: int = 0) -> None:
         endless = sanction.step == "ban" and sanction.until is None
         expires_at = rounded_up((sanction.until or self.now) + KEPT_MS, HOUR_MS)
-        self._put(SanctionRow(None if endless else expires_at, sanction, None, rung, bool(rung)))
+        row = SanctionRow(None if endless else expires_at, sanction, None, rung, bool(rung), place)
+        self._put(row)
         self._send(sanction)
 
     def _send(self, record: Sanction) -> None:
@@ -162,14 +184,19 @@ class Conduct(NamedTuple):
     def _rows(self) -> list[SanctionRow]:
         return list(self.shard.rows_under(SANCTION + digest(self.player_id), SanctionRow).values())
 
+    @cached_property
     def _points(self) -> defaultdict[str, dict[str, float]]:
+        return self._weighed(self.now, inf)
+
+    def _weighed(self, now: int, until: float) -> defaultdict[str, dict[str, float]]:
         """By game, and by each toxic message's fingerprint."""
         games: defaultdict[str, dict[str, float]] = defaultdict(dict)
         for key, tally in self.shard.rows_under(tallies_of(self.player_id), TallyRow).items():
             ladder, points = self.policy.ladder(tally.game), games[tally.game or ""]
             for message in tally.messages(key, toxic_only=True):
-                age = self.now - message.hour - HOUR_MS
-                points[message.fingerprint] = ladder.points(message.offences, age)
+                if message.hour <= until:
+                    age = now - message.hour - HOUR_MS
+                    points[message.fingerprint] = ladder.points(message.offences, age)
         return games
 
     def _cited(self, points: dict[str, float]) -> list[CitedMessage]:
@@ -187,4 +214,4 @@ class Conduct(NamedTuple):
 
 
 def _weight(sanction: Sanction) -> tuple[bool, float]:
-    return sanction.step == "ban", sanction.until or float("inf")
+    return sanction.step == "ban", sanction.until or inf

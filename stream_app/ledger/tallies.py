@@ -92,6 +92,9 @@ class TallyRow(Row):
         """Of a message as it stands. It is 0 unless that is toxic."""
         return gravity(self.offences.get(place, ())) if self.marks[place] & _TOXIC else 0
 
+    def hour_of(self, key: bytes, place: int) -> int:
+        return day_of(key) * DAY_MS + (self.marks[place] & _HOUR) * HOUR_MS
+
     def messages(self, key: bytes, *, toxic_only: bool = False) -> Iterator[CountedMessage]:
         """With the offences that each weighs as."""
         start = day_of(key) * DAY_MS

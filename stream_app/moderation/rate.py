@@ -1,6 +1,7 @@
 """The most that one sender may say in one match. It goes by `sent_at`, never by a clock."""
 
 from stream_app.contract.utterances import Utterance
+from stream_app.moderation.context import CONTEXT_LINES, OWN_LINES
 
 RATE_LIMIT = "rate_limit"
 
@@ -17,5 +18,8 @@ def is_too_fast(utterance: Utterance) -> bool:
     ]
     if len(own) < 3:
         return False
-    lines = len({line.sent_at for line in own if now - line.sent_at <= _LINES_MS})
-    return lines >= _LINES or sum(line.cut + len(line.text) for line in own) >= _TEXT
+    # Others' lines can crowd out all but a sender's last few, which then show the same rate.
+    crowded = len(context) >= CONTEXT_LINES and len(own) < _LINES
+    most = OWN_LINES if crowded else _LINES
+    lines = len({line.sent_at for line in own if now - line.sent_at <= _LINES_MS * most / _LINES})
+    return lines >= most or sum(line.cut + len(line.text) for line in own) >= _TEXT

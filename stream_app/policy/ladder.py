@@ -31,6 +31,13 @@ class Ladder:
         faded: float = 0.5 ** (max(0, age_ms) / self._half_life_ms)
         return faded * (self._weights[CONFIRMED] if weight is None else weight)
 
+    def place_of(self, rung: Rung) -> int:
+        return sum(each.points < rung.points for each in self.rungs)
+
+    def held(self, points: float, place: int) -> float:
+        """The points that a step covers. If its rung has been raised, it is not taken again."""
+        return max(points, self.rungs[min(place, len(self.rungs) - 1)].points)
+
     def next_step(self, points: float, held: float, mutes: int) -> Rung | None:
         """The highest rung that `points` reach, if it is above the one that the player is held at.
 

@@ -15,7 +15,7 @@ from stream_app.ledger.exports import rfc_3339
 from stream_app.moderation.context import KEPT_LINES
 from stream_app.policy.file import LONGEST_MUTE_MINUTES
 
-# The longest event, with every character escaped as a surrogate pair, takes 139 kB.
+# The longest event, with every character escaped as a surrogate pair, takes well under this.
 MAX_BODY = 256 * 1024
 # A part of a batch is written anew for its owner, which can lengthen it.
 FORWARDED_BODY = 3 * MAX_BODY
@@ -131,6 +131,11 @@ class CorrectionRequest(BaseModel):
         None,
         description="The `corrected_at` of the decision that you saw, or null for none. If "
         "another stands, the reply is 409. Without this key, the latest decision stands.",
+    )
+    judged_at: StrictInt | None = Field(
+        None,
+        description="That of the verdict that you saw. If the line has since been edited into "
+        "something worse, the reply is 409.",
     )
 
 

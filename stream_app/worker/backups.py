@@ -4,7 +4,7 @@ import asyncio
 import secrets
 from collections import Counter
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,12 +15,13 @@ from aiokafka.admin import AIOKafkaAdminClient
 
 from stream_app.clock import now_ms
 from stream_app.contract.errors import UserError
+from stream_app.contract.propensity import HOUR_MS
 from stream_app.contract.roles import ROLES, RoleName
 from stream_app.kafka.clients import read_partition
 from stream_app.kafka.disk import Disk
 from stream_app.kafka.groups import worker_urls
 from stream_app.kafka.outbox import Outbox
-from stream_app.kafka.rows import ERASED, HEAD, PURGE, HeadRow, PurgeRow, decode, encode
+from stream_app.kafka.rows import ERASED, HEAD, PURGE, ErasedRow, HeadRow, PurgeRow, decode, encode
 from stream_app.kafka.settings import KafkaSettings, WorkerSettings
 from stream_app.kafka.topics import admin_client, key_hash, prepare_topics, topic_sizes
 from stream_app.ledger.activity import ACTIVITY
@@ -30,10 +31,23 @@ from stream_app.worker.backup_file import Entry, Header
 
 # Without progress.
 _PATIENCE_SECONDS = 30
+_ATTEMPTS = 4
+
+
+class _ErasingError(UserError):
+    """Some partitions were copied before an erasure, and some after it."""
 
 
 async def back_up(kafka: KafkaSettings, path: Path) -> int:
     """The workers may go on meanwhile. Returns the number of rows."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(_ErasingError):
+            return await _back_up(kafka, path)
+        await asyncio.sleep(2)
+    return await _back_up(kafka, path)
+
+
+async def _back_up(kafka: KafkaSettings, path: Path) -> int:
     async with admin_client(kafka) as admin:
         sizes = await topic_sizes(admin)
         if kafka.changelog("ledger") not in sizes or kafka.old_changelog("ledger") in sizes:
@@ -45,14 +59,30 @@ async def back_up(kafka: KafkaSettings, path: Path) -> int:
         await _drained(admin, kafka, "judging", kafka.admitted, sizes[kafka.admitted])
         await _drained(admin, kafka, "ledger", kafka.verdicts, sizes[kafka.verdicts])
     policies = [r.value async for run in read_partition(kafka, kafka.policies, 0) for r in run]
-    rows, shared = 0, dict[bytes, bytes]()
+    rows, shared, ledgers = 0, dict[bytes, bytes](), list[dict[bytes, int]]()
+    since = now_ms() - HOUR_MS
     with backup_file.writing(path, Header(now_ms(), kafka.chat, offsets, policies)) as write:
         for role in ROLES:
             for partition in range(sizes[kafka.verdicts]):
-                rows += await _copy(kafka, role, partition, path.parent, write, shared)
+                erasures = dict[bytes, bytes]()
+                rows += await _copy(kafka, role, partition, path.parent, write, erasures)
+                for key, value in erasures.items():
+                    # Of one player's, the later erasure has the greater bytes.
+                    shared[key] = max(value, shared.get(key, b""))
+                if role == "ledger":
+                    ledgers.append(_erased_since(erasures, since))
+        # Or the file would hold a player's lines, beside the mark that they are gone.
+        erased = _erased_since(shared, since).keys()
+        if any(marks != ledgers[0] or marks.keys() != erased for marks in ledgers):
+            raise _ErasingError("Players were being erased meanwhile. Back up when that is done.")
         for key, value in shared.items():
             write(Entry(None, key, value))
     return rows + len(shared)
+
+
+def _erased_since(rows: dict[bytes, bytes], since: int) -> dict[bytes, int]:
+    marks = ((key, decode(row, ErasedRow)) for key, row in rows.items() if key.startswith(ERASED))
+    return {key: mark.erased_at for key, mark in marks if mark.erased_at > since}
 
 
 async def _copy(
@@ -61,7 +91,7 @@ async def _copy(
     partition: int,
     folder: Path,
     write: Callable[[Entry], None],
-    shared: dict[bytes, bytes],
+    erasures: dict[bytes, bytes],
 ) -> int:
     """Contexts are left out: they last two hours, and their keys do not say where they belong."""
     rows, kept = 0, (ERASED, PURGE) if role == "judging" else b""
@@ -70,8 +100,7 @@ async def _copy(
             table.write({r.key: r.value for r in records if r.key.startswith(kept)})
         for key, value in chain.from_iterable(table.steps(b"")):
             if key.startswith((ERASED, PURGE)):
-                # Of one player's, the later erasure has the greater bytes.
-                shared[key] = max(value, shared.get(key, b""))
+                erasures[key] = value
             elif key not in (HEAD, ACTIVITY):
                 write(Entry(player_of(key, value), key, value))
                 rows += 1

@@ -32,7 +32,8 @@ class Policies:
         self._consumer = AIOKafkaConsumer(
             **kafka.connection(), auto_offset_reset="earliest", fetch_max_wait_ms=500
         )
-        self._writing = asyncio.Lock()
+        # How many of the topic's records are taken in.
+        self._read = 0
         self.history: list[PublishedPolicy] = []
         self.policy = self._parsed(None)
 
@@ -57,6 +58,7 @@ class Policies:
                 if records := await self._fetch():
                     await self._take(records)
                     use(self.policy)
+                    self._read = records[-1].offset + 1
         finally:
             await self._consumer.stop()
 
@@ -69,26 +71,29 @@ class Policies:
             version=None if toml is None else policy.version,
             changed_by=changed_by,
             note=note,
+            replaces=replaces,
             changed_at=now_ms(),
             schema_version=SCHEMA_VERSION,
         )
         connection = self._kafka.connection() | self._kafka.producing()
         async with (
             within(2 * WRITE_SECONDS, "Kafka's acknowledgement"),
-            self._writing,
             AIOKafkaProducer(**connection) as producer,
         ):
-            if replaces is not None and replaces != (number := self.number):
-                raise ConflictError(
-                    f"Policy {number} has been published since you read {replaces}."
-                )
+            if replaces is not None and replaces < self.number:
+                raise self._conflict(replaces)
             # Each has a key of its own, so that compaction keeps them all.
             key, value = uuid4().hex.encode(), msgspec.json.encode(record)
             stored = await producer.send_and_wait(self._topic.topic, value, key, partition=0)
             record.number = stored.offset + 1
-            while self.number < record.number:
+            while self._read < record.number:
                 await asyncio.sleep(0.01)
+        if record not in self.history:
+            raise self._conflict(replaces)
         return record
+
+    def _conflict(self, replaces: int | None) -> ConflictError:
+        return ConflictError(f"Policy {self.number} has been published since you read {replaces}.")
 
     async def roll_back(self, to: int | None, changed_by: str, note: str | None) -> PublishedPolicy:
         texts = {0: None} | {each.number: each.toml for each in self.history}
@@ -109,11 +114,13 @@ class Policies:
         return records
 
     async def _take(self, records: list[ConsumerRecord]) -> None:
-        new = []
+        new: list[PublishedPolicy] = []
         for record in records:
             try:
-                new.append(msgspec.json.decode(record.value or b"", type=PublishedPolicy))
-                new[-1].number = record.offset + 1
+                published = msgspec.json.decode(record.value or b"", type=PublishedPolicy)
+                published.number = record.offset + 1
+                if published.replaces in (None, new[-1].number if new else self.number):
+                    new.append(published)
             except (ValueError, RecursionError):
                 log.error("Record %d of %s is no policy.", record.offset, record.topic)
         while new:

@@ -17,11 +17,14 @@ from stream_app.kafka.registry import Registry, is_framed
 
 # Stand in for the fields that finding a sender has no need of.
 _OTHERS = [Column(field, "-", constant=True) for field in ("text", "match_id")]
+# Each field is looked for among all of a record's keys.
+_MOST_KEYS = 500
 
 
 class StudioRecords(Records):
     def __init__(self, columns: Sequence[Column], registry: Registry | None) -> None:
-        if any(not each.constant and "{row}" in each.source for each in columns):
+        sources = [each.source for each in columns if not each.constant]
+        if any(source == "row" or "{row}" in source for source in sources):
             raise UserError("A worker's --column cannot use {row}, since a topic has no rows.")
         self._columns, self._registry = columns, registry
         # Without an id, the same words of one player at the same time are one message. The order
@@ -60,4 +63,6 @@ class StudioRecords(Records):
             raise InvalidEventError(f"Invalid JSON: {error}") from None
         if type(fields) is not dict:
             raise InvalidEventError("The record should be an object")
+        if len(fields) > _MOST_KEYS:
+            raise InvalidEventError(f"The record has over {_MOST_KEYS} keys")
         return fields

@@ -1,10 +1,12 @@
 """Judging's table on RocksDB, without a broker."""
 
+import json
+
 import pytest
 
 from stream_app.contract.propensity import HOUR_MS
 from stream_app.contract.utterances import Line
-from stream_app.judging.contexts import ContextShard, tail_key
+from stream_app.judging.contexts import ContextShard, LongRow, tail_key
 from tests.support.tables import Table
 
 NOW = 1_767_225_600_000
@@ -46,6 +48,16 @@ def test_an_erasure_hides_lines_at_once_and_spares_those_that_come_after_it(tmp_
 
     assert shard.lines(KEY) == [line("stays"), line("gone", NOW + 1)]
     assert shard.lines(other) == [line("stays")]
+
+
+def test_an_erasure_reaches_a_waiting_long_line_however_it_is_stamped(tmp_path):
+    shard = table_in(tmp_path).shard
+    ids = {"message_id": "long", "match_id": "m", "player_id": "gone"}
+    event = json.dumps(ids | {"text": "words", "sent_at": NOW + HOUR_MS}).encode()
+    for offset in (1, 3):
+        shard.defer(LongRow(None, event, [], None), offset, 0)
+    shard.mark_erased("gone", NOW, 2)
+    assert [shard.long_line(key).withheld for key in shard.waiting] == [True, False]
 
 
 def test_what_was_never_written_is_forgotten_at_the_next_takeover(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from stream_app.contract.errors import UserError
 from stream_app.contract.propensity import DAY_MS, HOUR_MS
 from stream_app.moderation.policies import load_policy
-from tests.support.ledger import NOW, Ledger, correction, verdict
+from tests.support.ledger import NOW, Ledger, correction, erasure, verdict
 
 
 def said(offence, times, *, at=NOW, player_id="a", start=0, **fields):
@@ -110,6 +110,47 @@ def test_an_overturn_lifts_the_steps_that_no_longer_hold_and_no_other(ledger):
     _, mute, lift = ledger.outgoing()
     assert (lift.kind, lift.sanction_id, lift.moderator) == ("lift", mute.sanction_id, "kim")
     assert ledger.standing("a").sanction is None
+
+
+def test_an_overturn_leaves_earlier_steps_and_later_offences_uphold_none(ledger, tmp_path):
+    later = NOW + DAY_MS
+    ledger.count(said("threat", 3))
+    ledger.count(said("insult", 2, at=later), now=later)
+    ledger.policy = policy_of(tmp_path, "[standing]\npoints = { threat = 9, insult = 30 }")
+    ledger.count([correction("threat0", "a", False, later)], now=later)
+    assert steps(ledger)[2:] == [("lift", "mute", steps(ledger)[2][2])]
+
+    ledger.policy = policy_of(tmp_path, "[standing]\npoints = { threat = 1, insult = 1 }")
+    ledger.count([correction("insult0", "a", False, later)], now=later)
+    assert len(steps(ledger)) == 3
+
+
+def test_raising_a_rung_does_not_bring_its_step_again(ledger, tmp_path):
+    ledger.count(said("threat", 3))
+    rungs = '{ step = "warn", points = 12 }, { step = "mute", points = 25, minutes = 30 }'
+    ledger.policy = policy_of(tmp_path, f"[standing]\nladder = [{rungs}]")
+    ledger.count(said("insult", 1))
+    assert len(steps(ledger)) == 2
+
+
+def edited(offence, revision):
+    return verdict("line", "a", NOW, [offence], revision=revision)
+
+
+def test_an_edit_does_not_bring_a_step_again(ledger):
+    ledger.count([*said("sexual", 1), edited("hate", 1), edited("threat", 2)])
+    assert steps(ledger) == [("sanction", "warn", None)] and ledger.standing("a").points == 15
+
+
+def test_a_replayed_overturn_does_not_clear_a_later_edit(ledger):
+    records = [edited("insult", 1), correction("line", "a", False, NOW), edited("threat", 2)]
+    ledger.count(records * 2)
+    assert ledger.standing("a").points == 10
+
+
+def test_an_erasure_withdraws_the_steps_that_are_not_yet_published(ledger):
+    ledger.count([*said("threat", 3), *said("threat", 2, player_id="b"), erasure("a", NOW + 1)])
+    assert [each.player_id for each in ledger.outgoing()] == ["b"]
 
 
 def test_a_doubt_weighs_as_its_category_once_a_moderator_confirms_it(ledger):

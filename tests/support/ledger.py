@@ -47,11 +47,10 @@ class Ledger(Table):
         super().__init__(PlayerShard(Path(folder), 1), changelog)
 
     def count(self, records, *, lost=False, now=NOW):
+        fold = Fold(self.shard, self.policy, now)
         for record in records:
             position = self.shard.positions.get("verdicts", 0)
-            Fold(self.shard, self.policy, now).apply(
-                msgspec.convert(record, VerdictRecord), position
-            )
+            fold.apply(msgspec.convert(record, VerdictRecord), position)
             self.shard.positions["verdicts"] = position + 1
         if lost:
             self.shard.begin_write()

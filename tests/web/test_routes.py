@@ -167,6 +167,15 @@ async def test_a_correction_records_who_made_it(pair):
     assert (await pair.ask("POST", "/v1/corrections", json=ids | {"toxic": True}))[0] == 400
 
 
+async def test_a_decision_is_refused_once_its_line_is_edited_into_a_worse_one(pair):
+    seen = verdict(OTHER, 1, True, revision=1, judged_at=now_ms() - 9)
+    pair.records += [seen, worse := verdict(OTHER, 1, True, revision=2, offences=["threat"])]
+    body = {"message_id": 1, "match_id": "match", "player_id": OTHER, "toxic": False}
+    for shown, status in ((seen, 409), (worse, 200)):
+        decision = body | {"moderator": "kim", "replaces": None, "judged_at": shown["judged_at"]}
+        assert (await pair.ask("POST", "/v1/corrections", json=decision))[0] == status
+
+
 async def test_a_decision_replaces_only_the_one_that_its_moderator_saw(pair):
     pair.records.append(verdict(OTHER, 1, True, review=True))
 

@@ -60,3 +60,16 @@ def test_a_sender_past_the_rate_is_blocked_unread_until_they_pause(shared, text,
     refused = [v for v in verdicts if "rate_limit" in v["reasons"]]
     assert [int(v["message_id"]) for v in refused] == list(range(judged, 30))
     assert {(v["action"], v["masked_text"], v["toxic"]) for v in refused} == {("block", "", False)}
+
+
+def test_senders_who_crowd_each_other_out_of_the_context_are_still_too_fast(shared):
+    own, start = {"match_id": "two floods"}, now_ms() - 60_000
+    shared.publish(
+        [
+            event(n, f"line {n}", sent_at=start + n * 25, player_id="pq"[n % 2], **own)
+            for n in range(40)
+        ]
+    )
+    shared.settle()
+    verdicts = [v for v in shared.read("verdicts") if v["match_id"] == own["match_id"]]
+    assert ["rate_limit" in v["reasons"] for v in verdicts] == [False] * 24 + [True] * 16

@@ -91,6 +91,7 @@ def test_avro_protobuf_and_json_are_read_and_wait_for_a_registry_that_is_down(de
         deployment.encode(own("json") | {"time": time.isoformat()}),
     ]
     bad = [records[0][:9], b"\0\0\0\0\x63unknown", deployment.encode(own("no time"))]
+    bad += [b"\0\xff\xff\xff\xff", deployment.encode(dict.fromkeys(map(str, range(30_000))))]
     registry.down = True
     worker = deployment.start_worker(
         "--schema-registry", registry.url, *COLUMNS, "--stall-timeout", "4"
@@ -113,6 +114,8 @@ def test_avro_protobuf_and_json_are_read_and_wait_for_a_registry_that_is_down(de
         "It does not fit its schema 1 (",
         "The schema 99 is not in the re",
         "no sent_at",
+        "The schema 4294967295 is not i",
+        "The record has over 500 keys",
     ]
 
     worker.ask(f"/v1/players/{STEAM_ID}", method="DELETE")

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 from playwright.async_api import expect
 
@@ -68,6 +69,12 @@ def test_a_published_policy_reaches_every_worker_outlasts_restarts_and_rolls_bac
     eventually(lambda: action_of(judging) == "allow", "the old policy")
     assert action_of(judging, "oh shit") == "allow"
     assert policy("history").stdout.splitlines()[1].endswith("Kim  why")
+
+    def publish(worker):
+        return worker.request("/v1/policy?by=Kim&replaces=2", STRICT_ON_MID, "PUT")[0]
+
+    with ThreadPoolExecutor() as pool:
+        assert sorted(pool.map(publish, (judging, ledger))) == [200, 409]
 
 
 async def test_the_console_publishes_and_rolls_back_and_overwrites_nothing_unseen(shared):

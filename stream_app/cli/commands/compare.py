@@ -21,6 +21,7 @@ from stream_app.cli.terminal import Progress
 from stream_app.clock import now_ms
 from stream_app.contract.events import Event
 from stream_app.evaluation.comparison import Comparison
+from stream_app.kafka.faust.client import repair_client
 from stream_app.kafka.recent import published_policy, recent_chat
 from stream_app.kafka.settings import KafkaSettings
 from stream_app.moderation.loading import ModeratorSettings, load_moderator
@@ -82,6 +83,7 @@ def command(
         if file:
             events = (row.event for row in progress.good_rows(read_log(file, log_options)))
         else:
+            repair_client()
             events = asyncio.run(recent_chat(kafka, recent or 0))
             if toml := asyncio.run(published_policy(kafka)):
                 now, candidate = (

@@ -31,7 +31,7 @@ These copies are out of its reach, so see to them yourself:
 def command(player: str, client: Client) -> None:
     """Remove PLAYER from everything that the workers store, and wait until that is done.
 
-    It cannot be undone. Running it again is harmless.
+    It cannot be undone. Running it again also erases what the player has written since.
     """
     path = player_path(player)
     progress = client.ask("DELETE", path)

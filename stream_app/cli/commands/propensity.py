@@ -105,6 +105,8 @@ def command(
 ) -> None:
     """Show PLAYER's week, or rank, summarise or export all players."""
     question = _Question(**asked)
+    if question.daily and (until or question.weeks_ago):
+        raise click.UsageError("--daily shows every day, and takes no --until or --weeks-ago.")
     latest = until is not None and until.lower() == "latest"
     end = None if until is None or latest else _time(until, date_order)
     if file is None:
@@ -140,7 +142,8 @@ def _answer(source: FromWorker | FromFile, question: _Question) -> None:
         ranking = source.ranking(weeks_ago, least, question.top or _TOP, question.category)
         title = f"Ranked by the lower bound of the {question.category or 'toxic'} share, "
         output.write_players(title + output.week(ranking["until"]), ranking["players"], form)
-        if form == "table" and (unlisted := ranking["total"] - len(ranking["players"])):
+        unlisted = ranking["total"] - len(ranking["players"])
+        if unlisted and (form == "table" or not question.top):
             click.echo(f"{unlisted:,} more are not shown: see --top.", err=True)
         if not ranking["players"]:
             who = f"Nobody with {question.category} offences" if question.category else "Nobody"

@@ -56,7 +56,7 @@ def command(
 ) -> None:
     """Publish a chat log to the chat topic. A message that is replayed again counts once.
 
-    FILE is CSV or JSON Lines, gzipped or not, or - for standard input. A row that cannot be read
+    FILE is any log that `moderate` reads, or - for standard input. A row that cannot be read
     is reported on standard error, and makes the exit status 1.
     """
     if now:

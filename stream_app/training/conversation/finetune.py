@@ -132,8 +132,8 @@ def _split(
     if len(held) > len(lines) / 2 or not _both_sides_mixed(held, lines):
         classes = ([line for line in lines if line.toxic == toxic] for toxic in (True, False))
         held = [line for each in classes for line in each[-max(1, round(len(each) * share)) :]]
-    rows = {line.number for line in held}
-    return [line for line in lines if line.number not in rows], held
+    rows = set(map(id, held))
+    return [line for line in lines if id(line) not in rows], held
 
 
 def _both_sides_mixed(held: list[LoggedLine], lines: list[LoggedLine]) -> bool:

@@ -89,12 +89,12 @@ async def correct(call: Call[Ledger], body: CorrectionRequest) -> Correction:
 
     async def publish() -> Correction:
         correction = Correction(
-            **body.model_dump(exclude={"moderator", "replaces"}),
+            **body.model_dump(exclude={"moderator", "replaces", "judged_at"}),
             moderator=call.moderator(body.moderator),
             corrected_at=now_ms(),
             schema_version=SCHEMA_VERSION,
         )
         replaces = body.replaces if "replaces" in body.model_fields_set else UNSET
-        return await call.role.correct(correction, replaces)
+        return await call.role.correct(correction, replaces, body.judged_at)
 
     return await call.ask_owner(call.role.player_partition(body.player_id), Correction, publish)

@@ -2,7 +2,7 @@
 
 import { html, useRef } from "../html.js";
 import { ask, useReading } from "../state/api.js";
-import { decide, draft, drafts, idsOf, nameOf, stored, unsent } from "../state/decisions.js";
+import { decide, draft, drafts, idsOf, inView, nameOf, stored, unsent } from "../state/decisions.js";
 import { address } from "../state/place.js";
 import { asModerator } from "./account.js";
 import { Conversation } from "./conversation.js";
@@ -45,7 +45,7 @@ export function Card({ one: listed }) {
   const note = drafts.use()[name] ?? standing?.note ?? "";
   const send = (toxic) => () =>
     asModerator(() =>
-      decide(ids, verdict?.evidence?.text ?? "", toxic, note, seen.current?.corrected_at ?? null),
+      decide(ids, verdict?.evidence?.text ?? "", toxic, note, inView(verdict, seen.current)),
     );
   // A line sent to review may not be toxic, so each button says what it means.
   const choice = (toxic) => html`

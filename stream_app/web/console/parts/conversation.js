@@ -2,7 +2,7 @@
 
 import { html } from "../html.js";
 import { useAnswer } from "../state/api.js";
-import { decide, nameOf, unsent } from "../state/decisions.js";
+import { decide, inView, nameOf, unsent } from "../state/decisions.js";
 import { asModerator } from "./account.js";
 import { counted, foreign, playerLink, time } from "./text.js";
 import { Marked } from "./verdict.js";
@@ -44,7 +44,7 @@ function Reported({ verdict, lines, reports }) {
     const own = data?.cases.find((one) => nameOf(one) === name);
     const sending = waiting.findLast((each) => each.name === name);
     const toxic = Boolean((sending?.body ?? own?.correction ?? own?.verdict)?.toxic);
-    const mark = () => decide(ids, text, !toxic, null, own?.correction?.corrected_at ?? null);
+    const mark = () => decide(ids, text, !toxic, null, inView(own?.verdict, own?.correction));
     return html`
       ${named.has(message_id) && html`<span class="chip plain">named</span>`}
       ${toxic && html`<span class="chip grave">counts</span>`}

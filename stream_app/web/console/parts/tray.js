@@ -1,7 +1,7 @@
 // What has become of this tab's decisions. It stays in view, whichever page is open.
 
 import { html, useEffect, useState } from "../html.js";
-import { giveUp, idsOf, latest, retry, unsent } from "../state/decisions.js";
+import { giveUp, idsOf, inView, latest, retry, unsent } from "../state/decisions.js";
 import { address } from "../state/place.js";
 import { Decision, finding, useCurrent } from "./case.js";
 import { counted, foreign } from "./text.js";
@@ -12,7 +12,7 @@ function Refused({ decision }) {
   const { body, refusal, text } = decision;
   const isConflict = refusal.status === 409;
   const current = useCurrent(idsOf({ correction: body }), isConflict);
-  const replaces = current?.correction?.corrected_at ?? null;
+  const seen = inView(current?.verdict, current?.correction);
   return html`
     <div class="notice refused" role="alert">
       <p><b>Not saved:</b> you judged “${foreign(text)}” ${finding(body.toxic)}${body.note && html`, with the note “${foreign(body.note)}”`}.</p>
@@ -22,7 +22,7 @@ function Refused({ decision }) {
         : current?.verdict && html`<p>It now reads: ${foreign(current.verdict.evidence.text)}</p>`}
       <div class="controls">
         ${isConflict
-          ? current && html`<button data-key="o" onClick=${() => retry(decision, { replaces })}>Replace it with mine</button>`
+          ? current && html`<button data-key="o" onClick=${() => retry(decision, seen)}>Replace it with mine</button>`
           : html`<button data-key="o" onClick=${() => retry(decision)}>Try again</button>`}
         <button onClick=${() => giveUp(decision)}>Drop mine</button>
       </div>

@@ -26,10 +26,15 @@ export function draft(name, note) {
   drafts.set(note == null ? others : { ...others, [name]: note });
 }
 
-/** `replaces` is the `corrected_at` of the decision that the moderator has seen. */
-export function decide(ids, text, toxic, note, replaces) {
+/** What a moderator had in view, so that a worker can refuse a decision on anything else. */
+export const inView = (verdict, correction) => ({
+  judged_at: verdict?.judged_at,
+  replaces: correction?.corrected_at ?? null,
+});
+
+export function decide(ids, text, toxic, note, seen) {
   const name = nameOf({ correction: ids });
-  const body = { ...ids, toxic, note: note || null, moderator: moderator(), replaces };
+  const body = { ...ids, toxic, note: note || null, moderator: moderator(), ...seen };
   const others = unsent.get().filter((each) => each.name !== name || !each.refusal);
   unsent.set([...others, { id: Math.random(), name, text: text.slice(0, 200), body }]);
   draft(name, null);
