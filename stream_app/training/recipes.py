@@ -31,6 +31,7 @@ _METHODS = {
     "proactive": "stream_app.training.proactive.method",
     "proactive-grid": "stream_app.training.experiments.proactive_grid",
     "proactive-propensity": "stream_app.training.experiments.proactive_propensity",
+    "histories": "stream_app.training.experiments.histories",
     "brar": "stream_app.training.brar.method",
     "brar-ablation": "stream_app.training.experiments.brar_ablation",
 }

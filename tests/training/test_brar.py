@@ -11,7 +11,7 @@ from stream_app.contract.verdicts import Tag
 from stream_app.inference.brar.tagger import Tagger, load_tagger
 from stream_app.inference.brar.words import TAGS, ngram_rows, word_key
 from stream_app.inference.bundle import load_bundle, write_bundle
-from stream_app.training.brar.lines import TaggedLine, f1_scores
+from stream_app.training.brar.lines import TaggedLine, f1_scores, without_o
 from stream_app.training.brar.network import Network
 from stream_app.training.brar.settings import Parts
 from tests.support import made_up_chat
@@ -57,6 +57,12 @@ def test_a_lexicon_file_enters_the_tag_frequencies(home, tmp_path):
     weights = np.load(tmp_path / "model/tagger.npz")
     row = weights["words"].tolist().index(word_key("tracer"))
     assert weights["frequencies"][row].tolist() == [tag == "C" for tag in TAGS]
+
+
+def test_the_papers_measure_sees_wrong_tags_and_neither_misses_nor_false_alarms():
+    line = TaggedLine("noob go mid pls", [("noob", "T"), ("mid", "S"), ("pls", "S")])
+    kept, tags = without_o(line, [Tag(0, 4, "T"), Tag(5, 7, "T"), Tag(8, 11, "D")])
+    assert f1_scores([kept], [tags]) == {"T": 1, "S": 0, "micro": 0.5}
 
 
 def test_the_ablation_has_a_row_for_each_part_and_for_the_table(home, tmp_path):

@@ -41,7 +41,10 @@ def fit(
     ]
     vectors = torch.tensor(tables["vectors"], dtype=torch.float32, device=run.device)
     torch.manual_seed(seed)
-    network = Network(settings.dimensions, settings.units, parts).to(run.device)
+    network = Network(settings.dimensions, settings.units, parts, settings.forcing_weight)
+    network.to(run.device)
+    if settings.tuned_vectors:
+        network.register_parameter("vectors", vectors := torch.nn.Parameter(vectors))
 
     def loss(batch: list[int]) -> torch.Tensor:
         words, shares, true, mask = (
@@ -64,4 +67,5 @@ def fit(
         # The paper's SGD keeps one rate.
         schedule=warm_cosine if adam else lambda done: 1,
     ).run(lengths, epochs=settings.epochs, batch_size=settings.batch_size, seed=seed)
+    tables["vectors"] = vectors.numpy(force=True).astype(np.float16)
     return {"version": np.array(TAGGER_VERSION), **tables, **network.export()}

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,7 +75,15 @@ def f1_scores(lines: Sequence[TaggedLine], found: Sequence[list[Tag]]) -> dict[s
         named.update(tag for _, tag in (true + given).elements())
     used = {tag for line in lines for _, tag in line.tagged}
     scores = {tag: 2 * right[tag] / named[tag] for tag in TAGS if tag in used}
-    return scores | {"micro": 2 * right.total() / named.total()}
+    return scores | {"micro": 2 * right.total() / (named.total() or 1)}
+
+
+def without_o(line: TaggedLine, tags: list[Tag]) -> tuple[TaggedLine, list[Tag]]:
+    """The paper's measure leaves out every word whose true or predicted tag is O."""
+    words = [_typed(line.text, tag.start, tag.end) for tag in tags]
+    kept = dict(line.tagged).keys() & words
+    true = [(word, tag) for word, tag in line.tagged if word in kept]
+    return TaggedLine(line.text, true), list(compress(tags, map(kept.__contains__, words)))
 
 
 def _typed(text: str, start: int, end: int) -> str:

@@ -1,5 +1,6 @@
 """BRAR in torch, for training. `inference.tagger` computes the same from `export`."""
 
+from math import log
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,9 @@ from stream_app.training.brar.settings import Parts
 
 
 class Network(nn.Module):
-    def __init__(self, dimensions: int, units: int, parts: Parts) -> None:
+    def __init__(
+        self, dimensions: int, units: int, parts: Parts, forcing_weight: float = 1
+    ) -> None:
         super().__init__()
         self.parts = parts
         width = 2 * units if parts.bilstm else dimensions
@@ -21,7 +24,7 @@ class Network(nn.Module):
         self.attention = nn.Parameter(torch.randn(width, width) / width)
         self.alpha = nn.Parameter(torch.tensor(0.1))
         self.output = nn.Linear(width, len(TAGS))
-        self.log_forcing = nn.Parameter(torch.tensor(0.0), requires_grad=parts.learned_forcing)
+        self.log_forcing = nn.Parameter(torch.tensor(log(forcing_weight)), parts.learned_forcing)
         self.transitions = nn.Parameter(torch.zeros(len(TAGS), len(TAGS)), requires_grad=parts.crf)
 
     def forward(self, vectors: Tensor, frequencies: Tensor, mask: Tensor) -> Tensor:

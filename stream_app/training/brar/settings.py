@@ -27,6 +27,10 @@ class Method(Settings, frozen=True):
     dimensions: PositiveInt = 50
     buckets: PositiveInt = 8192
     units: PositiveInt = 5
+    # What the tag frequencies are multiplied by, or what a learned weight starts from.
+    forcing_weight: PositiveFloat = 1
+    # Whether the word vectors go on learning with the network.
+    tuned_vectors: bool = False
     optimizer: Literal["adam", "sgd"] = "adam"
     learning_rate: PositiveFloat = 0.03
     weight_decay: NonNegativeFloat = 0
