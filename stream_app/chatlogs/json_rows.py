@@ -51,7 +51,7 @@ def _is_document(line: str, value: Any) -> bool:
         return all(type(each) is dict for each in value[:1])
     if line.lstrip().startswith("["):
         return line.strip()[1:].lstrip()[:1] in ("", "{")
-    return line.lstrip().startswith("{") and (line.rstrip()[-1] in "{[," or len(line) == MAX_LINE)
+    return line.lstrip().startswith("{") and (line.rstrip()[-1] in "{[" or len(line) == MAX_LINE)
 
 
 def _document(path: Path, lines: Lines) -> Any:

@@ -13,6 +13,8 @@ Destination = tuple[str, int]
 Record = tuple[bytes | None, bytes | None]
 
 PRODUCER_SETTINGS: dict[str, Any] = {
+    # Or an idle producer sends its next record to a frozen broker that Kafka has long replaced.
+    "metadata_max_age_ms": 10_000,
     "acks": "all",
     "enable_idempotence": True,
     "linger_ms": 0,

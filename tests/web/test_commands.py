@@ -68,7 +68,7 @@ def chat():
 async def test_a_file_gives_the_workers_answer(pair, tmp_path, question):
     pair.records += chat()
     file = saved(tmp_path / "verdicts.jsonl", pair.records * 2)
-    asked = ["propensity", *question.split(), "--until", now_ms()]
+    asked = ["propensity", *question.split(), *["--until", now_ms()] * (question != "--daily")]
     live = parsed(await pair.run(*asked, "--format", "jsonl"))
     counted = parsed(await pair.run(*asked, "--format", "jsonl", "--file", file))
     assert live and sorted(live, key=str) == sorted(counted, key=str)

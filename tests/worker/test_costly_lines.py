@@ -72,4 +72,5 @@ def test_senders_who_crowd_each_other_out_of_the_context_are_still_too_fast(shar
     )
     shared.settle()
     verdicts = [v for v in shared.read("verdicts") if v["match_id"] == own["match_id"]]
-    assert ["rate_limit" in v["reasons"] for v in verdicts] == [False] * 24 + [True] * 16
+    refused = {int(v["message_id"]) for v in verdicts if "rate_limit" in v["reasons"]}
+    assert refused == set(range(24, 40))

@@ -66,7 +66,7 @@ def test_three_brokers_get_three_copies_and_survive_a_lost_or_frozen_one(tmp_pat
         eventually(lambda: worker.request("/readyz/judging")[0] == 503, "the lease to end")
         events.append(event("asked"))
         # aiokafka's own timeout is 40 s.
-        eventually(lambda: worker.request("/v1/moderate", events[-1])[0] == 200, "a verdict", 33)
+        eventually(lambda: worker.request("/v1/moderate", events[-1])[0] == 200, "a verdict", 38)
         frozen.send_signal(signal.SIGCONT)
 
         deployment.assert_exact(events, worker)

@@ -37,8 +37,8 @@ def test_every_codec_is_read(shared, codec):
 
 def test_a_backlog_spread_over_partitions_keeps_each_context_whole(deployment):
     deployment.create_topic(deployment.chat, 3)
-    producer, start = deployment.producer(**{"batch.size": 8000}), event(0)["sent_at"] - 10_000
-    events = [{**e, "sent_at": start + n} for n, e in enumerate(conversation(4000, matches=4))]
+    producer, start = deployment.producer(**{"batch.size": 8000}), event(0)["sent_at"] - 50_000
+    events = [{**e, "sent_at": start + 10 * n} for n, e in enumerate(conversation(4000, matches=4))]
     for n, record in enumerate(events):
         # Uneven partitions, so that an equal share of each reaches to different times.
         partition = (0, 0, 0, 0, 1, 1, 2)[n % 7]
