@@ -117,7 +117,7 @@ class Worker:
 
     def request(self, path, body=None, method=None):
         """The status and the body, parsed if it is JSON. Status 0 means no answer."""
-        data = None if body is None else json.dumps(body).encode()
+        data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
         headers = {"Content-Type": "application/json"}
         request = urllib.request.Request(self.url + path, data, headers, method=method)
         try:
@@ -233,6 +233,7 @@ class Deployment:
         self.workers = []
         self.admin = AdminClient(self.client)
         self._producer = self.producer()
+        self._askers = {}
 
     def __enter__(self):
         return self
@@ -243,6 +244,7 @@ class Deployment:
                 worker.kill()
                 if kind:
                     print(worker.child.log.read_text()[-6000:])
+        self._askers.clear()
 
     def worker(self, *options):
         folder = self.folder / f"worker-{len(self.workers)}"
@@ -305,20 +307,21 @@ class Deployment:
         return self.ledger_group if is_ledger_s else self.prefix
 
     def committed(self, topic):
+        # Through a consumer, since librdkafka's admin client can crash when the coordinator moves.
         name = self.group_of(topic)
-        group = ck.ConsumerGroupTopicPartitions(name)
 
         def known():
-            try:
-                asked = self.admin.list_consumer_group_offsets([group], request_timeout=5)
-                return asked[name].result()
-            except ck.KafkaException:
-                # The group's coordinator is moving, and a client keeps asking the dead one.
-                self.admin = AdminClient(self.client)
-                return None
+            if name not in self._askers:
+                self._askers[name] = ck.Consumer(self.client | {"group.id": name})
+            with suppress(ck.KafkaException, KeyError):
+                partitions = self.admin.list_topics(timeout=30).topics[topic].partitions
+                asked = [ck.TopicPartition(topic, partition) for partition in partitions]
+                found = self._askers[name].committed(asked, timeout=5)
+                return not any(tp.error for tp in found) and found
+            return None
 
         found = eventually(known, "the committed offsets")
-        return {tp.partition: tp.offset for tp in found.topic_partitions if tp.topic == topic}
+        return {tp.partition: tp.offset for tp in found if tp.offset >= 0}
 
     def rewind(self, topic):
         name, start = (

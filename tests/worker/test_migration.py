@@ -27,8 +27,8 @@ def release(tmp_path_factory):
 
 
 def stored(worker):
-    """All that the routes show of the ledger."""
-    cases = [{**case, "cursor": None} for case in worker.cases()]
+    """All that the release's routes show of the ledger."""
+    cases = [{k: case[k] for k in ("verdict", "correction", "state")} for case in worker.cases()]
     for verdict in filter(None, (case["verdict"] for case in cases)):
         verdict.setdefault("language", None)
     weeks = [worker.counts(f"&weeks_ago={ago}") for ago in range(4)]

@@ -71,7 +71,7 @@ def test_a_published_policy_reaches_every_worker_outlasts_restarts_and_rolls_bac
     assert policy("history").stdout.splitlines()[1].endswith("Kim  why")
 
     def publish(worker):
-        return worker.request("/v1/policy?by=Kim&replaces=2", STRICT_ON_MID, "PUT")[0]
+        return worker.request("/v1/policy?by=Kim&replaces=2", STRICT_ON_MID.encode(), "PUT")[0]
 
     with ThreadPoolExecutor() as pool:
         assert sorted(pool.map(publish, (judging, ledger))) == [200, 409]
