@@ -86,7 +86,12 @@ def test_a_refused_write_of_a_request_ends_the_worker_with_its_cause(deployment)
 
 
 def test_a_wiped_broker_gets_no_topic_by_accident_and_the_old_tables_go(tmp_path):
-    with Broker(tmp_path / "broker") as broker, Deployment(broker.address, tmp_path) as deployment:
+    # Or the test's own producer would create the chat topic again.
+    client = {"allow.auto.create.topics": False}
+    with (
+        Broker(tmp_path / "broker") as broker,
+        Deployment(broker.address, tmp_path, client=client) as deployment,
+    ):
         worker = deployment.start_worker()
         deployment.publish(conversation(100))
         deployment.settle()
