@@ -1,16 +1,13 @@
 """The chat that a deployment has judged lately, and the policy that it was last given."""
 
 from collections import deque
-from contextlib import suppress
 from heapq import merge
-
-import msgspec
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import Event
-from stream_app.contract.policies import PublishedPolicy
 from stream_app.kafka.clients import read_partition
 from stream_app.kafka.parcels import unpack
+from stream_app.kafka.policies import accepted
 from stream_app.kafka.settings import KafkaSettings
 from stream_app.kafka.topics import admin_client, topic_sizes
 
@@ -39,9 +36,5 @@ async def _last_lines(kafka: KafkaSettings, partition: int, lines: int) -> deque
 
 async def published_policy(kafka: KafkaSettings) -> str | None:
     """The TOML that is in force, unless the workers use their own."""
-    toml = None
-    async for records in read_partition(kafka, kafka.policies, 0):
-        for record in records:
-            with suppress(ValueError):
-                toml = msgspec.json.decode(record.value or b"", type=PublishedPolicy).toml
-    return toml
+    records = [record async for run in read_partition(kafka, kafka.policies, 0) for record in run]
+    return policies[-1].toml if (policies := accepted(records, 0)) else None

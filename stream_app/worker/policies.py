@@ -13,6 +13,7 @@ from stream_app.contract.errors import UserError
 from stream_app.contract.policies import PublishedPolicy
 from stream_app.contract.roles import ConflictError, NotStoredError
 from stream_app.contract.verdicts import SCHEMA_VERSION
+from stream_app.kafka.policies import accepted
 from stream_app.kafka.role import WRITE_SECONDS, within
 from stream_app.kafka.settings import KafkaSettings
 from stream_app.moderation.policies import PolicyText, parse_policy
@@ -114,15 +115,7 @@ class Policies:
         return records
 
     async def _take(self, records: list[ConsumerRecord]) -> None:
-        new: list[PublishedPolicy] = []
-        for record in records:
-            try:
-                published = msgspec.json.decode(record.value or b"", type=PublishedPolicy)
-                published.number = record.offset + 1
-                if published.replaces in (None, new[-1].number if new else self.number):
-                    new.append(published)
-            except (ValueError, RecursionError):
-                log.error("Record %d of %s is no policy.", record.offset, record.topic)
+        new = accepted(records, self.number)
         while new:
             try:
                 # In a thread, since many terms take long to prepare.
