@@ -11,7 +11,7 @@ from stream_app.training.examples.example import Example, Row
 from stream_app.training.examples.foreign import FOREIGN, RESIDUE
 from stream_app.training.examples.labelled import digest, judgements
 from stream_app.training.examples.prose import PROSE
-from stream_app.training.examples.written import names, written, written_safety
+from stream_app.training.examples.written import names, written, written_hard, written_safety
 
 CHAT: dict[str, Callable[[Path], Iterator[Row]]] = {
     **{name: partial(games.game, name) for name in CORPORA},
@@ -25,6 +25,7 @@ SOURCES = {
     **FOREIGN,
     "written": lambda data: written(),
     "written_safety": lambda data: written_safety(),
+    "written_hard": lambda data: written_hard(),
     "names": lambda data: names(),
 }
 
@@ -65,10 +66,11 @@ class Sources:
         words = self.words(row.text, name in FOREIGN)
         labels = {**(row.guess(words) if row.guess else {}), **row.labels}
         before = self._before(row)
-        if name == "written" and before:
+        is_written = name.startswith("written")
+        if is_written and before:
             return Example(words, {}, 1, before, labels)
         judgement = self._judgements.get(digest(row.text))
-        if not judgement or name == "written":
+        if not judgement or is_written:
             return Example(words, labels, 1, before)
         # Toxicity stays the corpus's own, since rankings are measured by it.
         ours = labels | judgement.labels | {k: v for k, v in row.labels.items() if k == "toxicity"}

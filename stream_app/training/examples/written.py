@@ -25,6 +25,12 @@ def written_safety() -> Iterator[Row]:
     return (row for row in _rows_of("*/safety*.txt") if not row.before)
 
 
+def written_hard() -> Iterator[Row]:
+    """The part of `written` on the kinds that models get wrong most, which is drawn more often."""
+    for topic in ("rare", "friendly", "veiled", "replies"):
+        yield from _rows_of(f"en/{topic}*.txt")
+
+
 def uncovered() -> Iterator[Row]:
     """Lines that say nothing but which language they are in."""
     return _rows_of("uncovered/*/*.txt")
