@@ -3,12 +3,16 @@
 import json
 import tempfile
 from collections.abc import Callable
+from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import click
 
-from benchmarks.chat import Fields, interleaved
+from benchmarks import ways
+from benchmarks.chat import Fields, interleaved, twitch
 from benchmarks.plot import plot
+from benchmarks.quix import Quix
 from benchmarks.report import Report
 from benchmarks.stream import Bench
 from stream_app.local.broker import Broker
@@ -18,6 +22,8 @@ PARTS = (
     "backlog",
     "latency",
     "http",
+    "layouts",
+    "ways",
     "two-workers",
     "flood",
     "queue",
@@ -26,46 +32,56 @@ PARTS = (
     "history-5x",
 )
 RATES = (250, 500, 1000, 2000)
-_ECHO = "echo at 1000/s, ms: p50"
 # Each is a figure, and what it is divided by.
 COMPARISONS = {
     "moderate / toxic-bert": ("moderate: messages/s", "toxic-bert: messages/s"),
     "moderate / TF-IDF": ("moderate: messages/s", "TF-IDF: messages/s"),
-    "backlog / moderate": ("backlog: messages/s", "moderate: messages/s"),
-    "backlog / moderate --jobs 1": ("backlog: messages/s", "moderate --jobs 1: messages/s"),
-    "worker / echo": ("worker at 1000/s, ms: p50", _ECHO),
-    "HTTP / echo": ("HTTP at 200/s, ms: p50", _ECHO),
+    "moderate --tags / moderate": ("moderate --tags: messages/s", "moderate: messages/s"),
+    "one line / importing ONNX Runtime": ("one line: seconds", "importing ONNX Runtime: seconds"),
+    "backlog / Quix Streams": ("backlog: messages/s", "Quix Streams' backlog: messages/s"),
+    "median / Quix Streams": ("worker at 1000/s, ms: p50", "Quix Streams at 1000/s, ms: p50"),
+    "p99 / Quix Streams": ("worker at 1000/s, ms: p99", "Quix Streams at 1000/s, ms: p99"),
 }
 
-Subjects = dict[str, Callable[[], float]]
+Subjects = dict[str, Callable[[], dict[str, float]]]
 
 
 def offline_subjects(events: list[Fields], data: Path, folder: Path) -> Subjects:
     from benchmarks import offline
 
-    return {
+    rates = {
         "toxic-bert": offline.toxic_bert(events),
         "moderate --tags": offline.moderate(events, folder, "--tags"),
         "moderate --jobs 1": offline.moderate(events, folder, "--jobs", "1"),
         "TF-IDF": offline.tf_idf(events, data),
         "moderate": offline.moderate(events, folder),
     }
+    one_line = offline.moderate(events[:1], folder)
+    return {
+        **{name: lambda run=run: {"messages/s": run()} for name, run in rates.items()},
+        "one line": lambda: {"seconds": 1 / one_line()},
+        "importing ONNX Runtime": lambda: {"seconds": offline.bare_import()},
+    }
 
 
 def measure(
-    report: Report, bench: Bench, offline: Subjects, parts: tuple[str, ...], runs: int
+    report: Report, bench: Bench, offline: Subjects, out: Path, parts: tuple[str, ...], runs: int
 ) -> None:
+    peer = cache(lambda: Quix(out / "quix"))
     # In turns, so that a slow minute of the machine falls on both sides of a comparison.
     for _ in range(runs):
         for subject, run in offline.items():
-            report.add(subject, {"messages/s": run()})
+            report.add(subject, run())
         if "backlog" in parts:
             report.add("backlog", bench.backlog())
+            report.add("Quix Streams' backlog", bench.peer_backlog(peer()))
         if "latency" in parts:
-            for subject, figures in bench.latencies(RATES):
+            for subject, figures in bench.latencies(RATES, peer()):
                 report.add(subject, figures)
         if "http" in parts:
             report.add("HTTP at 200/s, ms", bench.http_latency(200))
+        for subject, figures in bench.layouts(1000) if "layouts" in parts else ():
+            report.add(subject, figures)
     if "two-workers" in parts:
         report.add("two workers", bench.two_workers())
     for part, steps_of in (("flood", bench.floods), ("queue", bench.queue)):
@@ -83,7 +99,7 @@ def measure(
 @click.command()
 @click.option("--data", required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--out", default="runs/benchmark", type=click.Path(path_type=Path))
-@click.option("--runs", default=5, help="Of offline, backlog, latency and http.")
+@click.option("--runs", default=5, help="Of offline, backlog, latency, http and layouts.")
 @click.option("--only", multiple=True, type=click.Choice(PARTS))
 def main(data: Path, out: Path, runs: int, only: tuple[str, ...]) -> None:
     """Measure Matchwarden and its peers. DATA holds the corpora of docs/reference/corpora.md."""
@@ -92,9 +108,13 @@ def main(data: Path, out: Path, runs: int, only: tuple[str, ...]) -> None:
     with tempfile.TemporaryDirectory() as scratch, Broker(Path(scratch, "broker")) as broker:
         folder = Path(scratch)
         offline = offline_subjects(events, data, folder) if "offline" in parts else {}
-        measure(
-            report, Bench(broker.address, broker.data_dir, folder, events), offline, parts, runs
-        )
+        bench = Bench(broker.address, broker.data_dir, folder, events)
+        measure(report, bench, offline, out.resolve(), parts, runs)
+        if "ways" in parts:
+            lines = twitch(data)
+            timings = ways.in_python(lines, data, folder), ways.from_files(lines, folder)
+            for way, figures in chain(*timings, bench.ways(lines)):
+                report.add(way, figures)
     for name, (figure, reference) in COMPARISONS.items():
         report.compare(name, figure, reference)
     (out / "runs.json").write_text(json.dumps(report.runs, indent=1))

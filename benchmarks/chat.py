@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from stream_app.clock import now_ms
+from stream_app.training.corpora import read_rows
 
 Fields = dict[str, Any]
 
@@ -23,6 +24,22 @@ def interleaved(data: Path) -> list[Fields]:
             "player_id": f"{row['match']}:{row['slot']}",
             "text": row["text"],
             "sent_at": start + round(float(row["time"]) * 1000),
+        }
+        for number, row in enumerate(rows)
+    ]
+
+
+def twitch(data: Path) -> list[Fields]:
+    """Other chat than the design was tuned to, in few and busy channels."""
+    rows = read_rows(data, "twitch/chat.csv.xz", "channel", "user", "text")
+    start = now_ms() - 100 * len(rows)
+    return [
+        {
+            "message_id": str(number),
+            "match_id": row["channel"],
+            "player_id": row["user"],
+            "text": row["text"],
+            "sent_at": start + 100 * number,
         }
         for number, row in enumerate(rows)
     ]

@@ -20,7 +20,7 @@ _BERT_LINES = 2000
 
 def moderate(events: list[Fields], folder: Path, *options: str) -> Callable[[], float]:
     """The whole command, from starting Python to the last verdict."""
-    log = folder / "chat.jsonl"
+    log = folder / f"chat-{len(events)}.jsonl"
     log.write_text("".join(json.dumps(event) + "\n" for event in events))
 
     def run() -> float:
@@ -31,6 +31,13 @@ def moderate(events: list[Fields], folder: Path, *options: str) -> Callable[[], 
         return len(events) / (perf_counter() - started)
 
     return run
+
+
+def bare_import() -> float:
+    """Seconds to start Python and import ONNX Runtime, which `moderate` cannot undercut."""
+    started = perf_counter()
+    subprocess.run([sys.executable, "-c", "import onnxruntime"], check=True)
+    return perf_counter() - started
 
 
 def tf_idf(events: list[Fields], data: Path) -> Callable[[], float]:

@@ -11,7 +11,7 @@ from benchmarks.report import Report
 def plot(report: Report, rates: tuple[int, ...], path: Path) -> None:
     figure = Figure(figsize=(7, 3.8), layout="constrained")
     axes = figure.subplots()
-    for subject, colour in (("worker", "#1f6fb2"), ("echo", "#8a8a8a")):
+    for subject, colour in (("worker", "#1f6fb2"), ("Quix Streams", "#8a8a8a")):
         for name, style in (("p50", "o-"), ("p99", "o:")):
             medians = [median(report.runs[f"{subject} at {r}/s, ms: {name}"]) for r in rates]
             axes.plot(rates, medians, style, color=colour, label=f"{subject}, {name}")

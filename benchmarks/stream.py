@@ -1,7 +1,6 @@
 """Workers on a real broker that shares their cores."""
 
 import asyncio
-import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,14 +11,15 @@ from time import perf_counter, sleep
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks import flood, queue
+from benchmarks import flood, queue, ways
 from benchmarks.chat import Fields, multiplied
 from benchmarks.history import History, history
 from benchmarks.latency import through_http, through_kafka
+from benchmarks.quix import Quix
 from stream_app.clock import now_ms
 from stream_app.kafka.settings import DEFAULT_PARTITIONS
-from stream_app.local.child import Child
-from tests.support.cluster import ROOT, Deployment, Worker, eventually
+from tests.support.cluster import Deployment, Worker, eventually
+from tests.support.registry import mock_registry
 
 Figures = dict[str, float]
 
@@ -58,9 +58,9 @@ class Bench:
         self._events = events
 
     @contextmanager
-    def _deployment(self) -> Iterator[Deployment]:
-        with Deployment(self._brokers, self._folder, partitions=None) as deployment:
-            deployment.create_topic(deployment.chat, DEFAULT_PARTITIONS)
+    def _deployment(self, partitions: int = DEFAULT_PARTITIONS) -> Iterator[Deployment]:
+        with Deployment(self._brokers, self._folder, partitions=partitions) as deployment:
+            deployment.create_topic(deployment.chat, partitions)
             yield deployment
 
     def _drain(self, deployment: Deployment, count: int) -> tuple[Worker, Figures]:
@@ -185,26 +185,36 @@ class Bench:
         yield from self._events
         yield from islice(multiplied(self._events, 10), len(self._events), None)
 
-    def latencies(self, rates: Iterable[int]) -> Iterator[tuple[str, Figures]]:
-        """An echo and a worker in turns, so that a slow minute of the machine falls on both."""
-        with self._deployment() as echoing, self._deployment() as judging, self._echo(echoing):
-            judging.start_worker(faulty=False)
+    def peer_backlog(self, peer: Quix) -> Figures:
+        with self._deployment() as deployment:
+            return {"messages/s": peer.backlog(deployment, self._events)}
+
+    def latencies(self, rates: Iterable[int], peer: Quix) -> Iterator[tuple[str, Figures]]:
+        """The peer and a worker in turns, so that a slow minute of the machine falls on both."""
+        with (
+            self._deployment() as theirs,
+            self._deployment() as ours,
+            peer.running(theirs, self._events[-1]),
+        ):
+            ours.start_worker(faulty=False)
             for rate, load in self._loads(rates):
-                for subject, deployment in (("echo", echoing), ("worker", judging)):
+                for subject, deployment in (("Quix Streams", theirs), ("worker", ours)):
                     yield f"{subject} at {rate}/s, ms", through_kafka(deployment, load, rate)
 
-    @contextmanager
-    def _echo(self, deployment: Deployment) -> Iterator[None]:
-        target = deployment.topic("verdicts")
-        deployment.create_topic(target, DEFAULT_PARTITIONS)
-        command = [sys.executable, "-m", "benchmarks.echo", self._brokers, deployment.chat]
-        echo = Child([*command, target], self._folder / "echo.log", cwd=ROOT)
-        try:
-            deployment.publish(self._events[:1])
-            eventually(lambda: any(deployment.ends(target).values()), "the echo to start")
-            yield
-        finally:
-            echo.kill()
+    def layouts(self, rate: int) -> Iterator[tuple[str, Figures]]:
+        """The same load on more workers, and on more partitions."""
+        for workers, partitions in ((1, DEFAULT_PARTITIONS), (2, DEFAULT_PARTITIONS), (1, 48)):
+            with self._deployment(partitions) as deployment:
+                for _ in range(workers):
+                    deployment.start_worker(faulty=False)
+                deployment.settle()
+                figures = through_kafka(deployment, self._events[: rate * _SECONDS], rate)
+                yield f"{workers} workers, {partitions} partitions, at {rate}/s, ms", figures
+
+    def ways(self, lines: list[Fields]) -> Iterator[tuple[str, Figures]]:
+        with mock_registry() as registry, self._deployment() as deployment:
+            worker = deployment.start_worker("--schema-registry", registry.url, faulty=False)
+            yield from ways.served(deployment, worker, registry.url, lines)
 
     def http_latency(self, rate: int) -> Figures:
         with self._deployment() as deployment:
