@@ -33,7 +33,7 @@ class Sample:
 
     def share(self, of: Array, among: Array) -> Measure:
         parts, wholes = self._by_match(of & among), self._by_match(among)
-        return lambda drawn: _ratio(drawn @ parts, drawn @ wholes)
+        return lambda drawn: _ratio(_dot(drawn, parts), _dot(drawn, wholes))
 
     def decision(self, flagged: Array, toxic: Array) -> dict[str, Measure]:
         hits, both = (
@@ -43,7 +43,7 @@ class Sample:
         return {
             "precision": self.share(toxic, flagged),
             "recall": self.share(flagged, toxic),
-            "f1": lambda drawn: _ratio(2 * drawn @ hits, drawn @ both),
+            "f1": lambda drawn: _ratio(2 * _dot(drawn, hits), _dot(drawn, both)),
         }
 
     def ranking(self, scores: Array, toxic: Array, among: Array) -> dict[str, Measure]:
@@ -82,12 +82,12 @@ class Curve:
 
     def auc(self, weights: Array) -> float:
         hits, alarms = self._entering(weights)
-        return _ratio(alarms @ (hits.cumsum() - hits / 2), hits.sum() * alarms.sum())
+        return _ratio(_dot(alarms, hits.cumsum() - hits / 2), hits.sum() * alarms.sum())
 
     def average_precision(self, weights: Array) -> float:
         hits, alarms = self._entering(weights)
         precision = hits.cumsum() / np.maximum((hits + alarms).cumsum(), 1)
-        return _ratio(hits @ precision, hits.sum())
+        return _ratio(_dot(hits, precision), hits.sum())
 
     def precision_and_recall(self) -> tuple[Array, Array]:
         """At each of `thresholds`, from the highest down."""
@@ -98,6 +98,11 @@ class Curve:
         steps = len(self.thresholds)
         hits = np.bincount(self._steps, weights * self._toxic, steps)
         return hits, np.bincount(self._steps, weights, steps) - hits
+
+
+def _dot(left: Array, right: Array) -> float:
+    """Not `@`, for which BLAS wakes its threads. On a busy machine that takes milliseconds."""
+    return float((left * right).sum())
 
 
 def _ratio(part: Array | float, whole: Array | float) -> float:

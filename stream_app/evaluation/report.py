@@ -104,6 +104,8 @@ def build_report(
     toxicity = np.array([verdict.toxicity for verdict in verdicts])
     flagged = np.array([verdict.toxic for verdict in verdicts])
     blocked = np.array([verdict.action == "block" for verdict in verdicts])
+    # A line that met the rate limit was never read, and has none.
+    scored = next((verdict.categories for verdict in verdicts if verdict.categories), {})
     curve = Curve(toxicity, toxic)
     bins = _calibration(toxicity, toxic)
 
@@ -112,7 +114,7 @@ def build_report(
             "recall": sample.share(flagged, chosen),
             **sample.ranking(toxicity, toxic, chosen | ~toxic),
         }
-        if category and category in verdicts[0].categories:
+        if category and category in scored:
             named = np.array([category in verdict.reasons for verdict in verdicts])
             # A toxic line without a category could be of any.
             known = np.array([bool(each.categories) or not each.toxic for each in examples])
@@ -123,7 +125,7 @@ def build_report(
 
     def wanted_for(category: str) -> Wanted:
         """Lines deserve a category if the log names it, or if it never does and they are toxic."""
-        scores = np.array([verdict.categories[category] for verdict in verdicts])
+        scores = np.array([verdict.categories.get(category, 0) for verdict in verdicts])
         deserving = np.array([category in example.categories for example in examples])
         if not deserving.any():
             return _wanted(precision, sample, scores, toxic, _FEWEST_FLAGGED)
@@ -158,9 +160,7 @@ def build_report(
             }
         ),
         "wanted": _wanted(precision, sample, toxicity, toxic),
-        "wanted_by_category": {
-            name: wanted_for(name) for name in CATEGORIES if name in verdicts[0].categories
-        },
+        "wanted_by_category": {name: wanted_for(name) for name in CATEGORIES if name in scored},
         "present_filter": _compared(examples, sample, flagged, toxic),
         "categories": {
             name: sliced(toxic & np.array([name in each.categories for each in examples]), name)

@@ -53,6 +53,17 @@ def test_tables_json_and_page_with_chat_kept_as_text(log, tmp_path):
     assert HOSTILE in texts
 
 
+def test_lines_that_meet_the_rate_limit_are_measured_as_unassessed(tmp_path):
+    flood = [["flood", "p", 1_790_000_000_000 + at, f"line {at}", 0, ""] for at in range(30)]
+    later = [[*row[:2], 1_790_000_000_000 + 9000 * row[2], *row[3:]] for row in ROWS]
+    (tmp_path / "log.csv").write_text(table([HEADER, *flood, *later]))
+    result = evaluate(tmp_path / "log.csv", "--json", "-")
+    assert result.exit_code == 0, result.output
+    report = json.loads(result.stdout)
+    assert report["unassessed"] == 10
+    assert "insult" in report["wanted_by_category"]
+
+
 def test_a_shuffled_log_from_a_spreadsheet_gives_the_same_figures(log, tmp_path):
     saved = table([["Labels"], [name.upper() for name in HEADER], [], *ROWS[::-1]], ";")
     (tmp_path / "saved.gz").write_bytes(gzip.compress(saved.encode("utf-8-sig")))
