@@ -1,12 +1,12 @@
 """Giving a log's events the contexts that the stream would give them."""
 
-import marshal
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import count, starmap
+from itertools import count
 
 import orjson
+from msgspec import msgpack
 
 from stream_app.chatlogs.scratch import Occurrences, fingerprint, scratch_database
 from stream_app.contract.events import Event, match_key
@@ -68,10 +68,7 @@ class _Matches:
         """Move to disk the matches that had no line since the last call."""
         self._database.executemany(
             "REPLACE INTO matches VALUES (?, ?)",
-            (
-                (match.encode(), marshal.dumps(list(map(tuple, lines))))
-                for match, lines in self._idle.items()
-            ),
+            ((match.encode(), msgpack.encode(lines)) for match, lines in self._idle.items()),
         )
         self._spilled |= bool(self._idle)
         self._idle, self._active = self._active, {}
@@ -79,4 +76,4 @@ class _Matches:
     def _stored(self, match: str) -> list[Line]:
         query = "SELECT lines FROM matches WHERE match = ?"
         row = self._spilled and self._database.execute(query, (match.encode(),)).fetchone()
-        return list(starmap(Line, marshal.loads(row[0]))) if row else []
+        return msgpack.decode(row[0], type=list[Line]) if row else []

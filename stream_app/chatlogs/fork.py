@@ -4,26 +4,12 @@ import gc
 import multiprocessing
 import os
 import signal
-import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
-from math import ceil
+from contextlib import AbstractContextManager
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any, ClassVar
 
 from stream_app.contract.errors import UserError
-
-_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
-
-
-def cores() -> int:
-    """A container sees every core of its host, whatever its quota lets it use."""
-    seen = (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()) or 1
-    with suppress(OSError, ValueError):
-        quota, period = map(int, _CPU_QUOTA.read_text().split())
-        return min(seen, ceil(quota / period))
-    return seen
 
 
 class Fork:

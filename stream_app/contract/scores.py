@@ -1,7 +1,9 @@
 """What a model says of an utterance, before any policy."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
+
+from msgspec import Struct
 
 from stream_app.contract.utterances import Utterance
 
@@ -33,7 +35,7 @@ def gravity(offences: Iterable[str]) -> int:
     return 1 + max((order.index(name) + 1 for name in offences if name in order), default=0)
 
 
-class Score(NamedTuple):
+class Score(Struct, frozen=True, gc=False):
     """Probabilities. A category that the model does not assess is absent."""
 
     toxicity: float

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from stream_app.contract.events import Event
 from stream_app.contract.verdicts import EvidenceLine
 
 SeenBy = Literal["everyone", "team", "sender"]
 
 
-class Line(NamedTuple):
+class Line(Struct, frozen=True, array_like=True, gc=False):
     """What a match keeps of a message."""
 
     message_id: str
@@ -24,7 +26,9 @@ class Line(NamedTuple):
     cut: int = 0
 
     def as_evidence(self) -> EvidenceLine:
-        return EvidenceLine(*self[:6])
+        return EvidenceLine(
+            self.message_id, self.player_id, self.sent_at, self.team, self.channel, self.text
+        )
 
 
 class Utterance(NamedTuple):

@@ -4,6 +4,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
+from stream_app.cores import cores
 from stream_app.inference.bundle import load_bundle
 from stream_app.inference.scorers import load_scorer
 from stream_app.moderation.moderator import Moderator
@@ -21,7 +22,8 @@ class ModeratorSettings:
     tags: bool = False
     backend: str = "onnx"
     device: str = "cpu"
-    threads: int = 1
+    # None takes one for each core.
+    threads: int | None = None
 
     @property
     def can_fork(self) -> bool:
@@ -40,7 +42,7 @@ def load_moderator(settings: ModeratorSettings) -> Moderator:
         from stream_app.inference.brar.tagger import load_tagger
 
         tag = load_tagger(bundle).tag
-    scorer = load_scorer(bundle, settings.backend, settings.device, settings.threads)
+    scorer = load_scorer(bundle, settings.backend, settings.device, settings.threads or cores())
     coverage = Coverage(manifest.scripts, manifest.languages)
     return Moderator(scorer, policy, coverage, load_glossary(), bundle.version, tag)
 

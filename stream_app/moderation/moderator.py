@@ -6,7 +6,7 @@ from itertools import compress, groupby
 from math import isfinite
 from operator import not_
 
-from msgspec import UNSET
+from msgspec import UNSET, structs
 
 from stream_app.contract.scores import Score, Scorer, WordScorer
 from stream_app.contract.utterances import Utterance
@@ -164,7 +164,7 @@ class Moderator:
             allowed |= _covered(finding.signs.allowed_links)
             finding.excused |= allowed
             context = [
-                line._replace(text=_neutral(line.text, _covered(spans)))
+                structs.replace(line, text=_neutral(line.text, _covered(spans)))
                 if (spans := terms.find(line.text))
                 else line
                 for line in context

@@ -1,7 +1,8 @@
 """What was found in a line with no model, and how it changes the model's score."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from stream_app.contract.scores import Score
 from stream_app.text.terms import Span
@@ -10,7 +11,7 @@ from stream_app.text.terms import Span
 _UNPLACED = 0.49
 
 
-class Signs(NamedTuple):
+class Signs(Struct, frozen=True, gc=False):
     # Categories, as far as they follow with no model.
     scores: dict[str, float]
     private: Sequence[Span]

@@ -4,7 +4,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from stream_app.chatlogs import fork
+from stream_app import cores
 from stream_app.cli.options.web import web_options
 
 
@@ -14,9 +14,9 @@ def test_a_kubernetes_service_of_our_name_sets_no_port(value, port):
     assert CliRunner().invoke(command, env={"MATCHWARDEN_PORT": value}).output.strip() == port
 
 
-@pytest.mark.parametrize(("quota", "cores"), [("150000 100000", 2), ("max 100000", 8)])
-def test_a_cpu_quota_bounds_the_cores(tmp_path, monkeypatch, quota, cores):
+@pytest.mark.parametrize(("quota", "count"), [("150000 100000", 2), ("max 100000", 3)])
+def test_a_cpu_quota_bounds_the_cores(tmp_path, monkeypatch, quota, count):
     (tmp_path / "cpu.max").write_text(quota)
-    monkeypatch.setattr(fork, "_CPU_QUOTA", tmp_path / "cpu.max")
-    monkeypatch.setattr(fork.os, "sched_getaffinity", lambda process: range(8))
-    assert fork.cores() == cores
+    monkeypatch.setattr(cores, "_CPU_QUOTA", tmp_path / "cpu.max")
+    monkeypatch.setattr(cores.os, "sched_getaffinity", lambda process: range(3))
+    assert cores.cores() == count

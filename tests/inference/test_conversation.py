@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from msgspec import structs
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.utterances import Utterance
@@ -69,6 +70,10 @@ def test_a_score_does_not_depend_on_its_batch_or_on_the_cache(bundle, match, mon
     assert numbers(singly) == pytest.approx(numbers(together), abs=2e-5)
 
 
+def test_a_score_does_not_depend_on_the_number_of_threads(bundle, scorer, match):
+    assert load_scorer(bundle, threads=3).score(match) == scorer.score(match)
+
+
 def test_the_cache_is_bounded_and_keeps_what_is_still_asked_for():
     cache = Cache(entries=10, total_length=1000)
     computed = []
@@ -83,7 +88,9 @@ def test_the_cache_is_bounded_and_keeps_what_is_still_asked_for():
 
 def test_alone_is_the_score_without_context(scorer, match):
     without = scorer.score([Utterance(utterance.event, ()) for utterance in match])
-    assert [score.alone[:2] for score in scorer.score(match)] == [score[:2] for score in without]
+    assert [score.alone for score in scorer.score(match)] == [
+        structs.replace(score, alone=None) for score in without
+    ]
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.float16, 0.02)])
@@ -128,7 +135,9 @@ def test_preparing_ahead_keeps_the_order():
 
 def test_only_a_prompt_reply_is_moved_by_another_players_line(scorer, match):
     strangers = [
-        Utterance(event, [line._replace(player_id="stranger", sent_at=0) for line in context])
+        Utterance(
+            event, [structs.replace(line, player_id="stranger", sent_at=0) for line in context]
+        )
         for event, context in match
     ]
     assert all(score.categories == score.alone.categories for score in scorer.score(strangers))

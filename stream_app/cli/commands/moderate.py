@@ -1,13 +1,13 @@
 """`matchwarden moderate`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from stream_app.chatlogs.batches import Batches
 from stream_app.chatlogs.chatlog import LogOptions, read_log
-from stream_app.chatlogs.fork import cores
 from stream_app.chatlogs.jobs import start_jobs
 from stream_app.chatlogs.lines import name_of
 from stream_app.cli.options.declaring import option
@@ -15,12 +15,12 @@ from stream_app.cli.options.log import LOG_FILE, log_options
 from stream_app.cli.options.model import model_options
 from stream_app.cli.terminal import Progress
 from stream_app.contract.errors import UserError
+from stream_app.cores import MOST_CORES, cores
 from stream_app.garbage import collect_rarely
 from stream_app.moderation.loading import ModeratorSettings, load_moderator
 
 # The encoder runs once for each length of line in a batch, so a larger one costs less a line.
 _BATCH_A_JOB = 4096
-_MOST_JOBS = 4
 
 
 @click.command("moderate")
@@ -30,7 +30,7 @@ _MOST_JOBS = 4
 @option(
     "--jobs",
     type=click.IntRange(1, 64),
-    show_default=f"one a core, up to {_MOST_JOBS}",
+    show_default=f"one a core, up to {MOST_CORES}",
     help="Processes that share the log's matches.",
 )
 def command(
@@ -41,6 +41,8 @@ def command(
     FILE is CSV, JSON, Parquet or a spreadsheet, or - for standard input. A row that cannot be
     read is reported on standard error, and makes the exit status 1.
     """
+    # Its jobs already take a core each.
+    moderator = replace(moderator, threads=moderator.threads or 1)
     jobs = _jobs(jobs, moderator)
     loaded = load_moderator(moderator)
     collect_rarely()
@@ -74,4 +76,4 @@ def _jobs(asked: int | None, moderator: ModeratorSettings) -> int:
         if asked not in (None, 1):
             raise click.UsageError("--jobs needs --threads 1 and --backend onnx.")
         return 1
-    return asked or min(cores(), _MOST_JOBS)
+    return asked or cores()

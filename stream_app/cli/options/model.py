@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from stream_app.cli.options.declaring import option, options
+from stream_app.cores import MOST_CORES
 from stream_app.inference.scorers import BACKENDS
 from stream_app.moderation.loading import ModeratorSettings
 
@@ -32,7 +33,10 @@ def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
         option("--backend", type=click.Choice(BACKENDS), default="onnx", help="Runs the model."),
         option("--device", default="cpu", help="cpu, or with --backend torch: cuda, cuda:1..."),
         option(
-            "--threads", type=click.IntRange(min=1), default=1, help="CPU threads for the model."
+            "--threads",
+            type=click.IntRange(min=1),
+            show_default=f"one a core, up to {MOST_CORES}; 1 for moderate",
+            help="CPU threads for the model.",
         ),
     )
     @wraps(command)
@@ -42,7 +46,7 @@ def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
         tags: bool,
         backend: str,
         device: str,
-        threads: int,
+        threads: int | None,
         **others: Any,
     ) -> Any:
         moderator = ModeratorSettings(model, policy, tags, backend, device, threads)

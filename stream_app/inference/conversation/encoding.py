@@ -1,8 +1,9 @@
 """From text to what the networks read. Training and serving share it."""
 
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import lru_cache
 from typing import TypeVar
 from zlib import crc32
 
@@ -57,23 +58,31 @@ def _overlapping(whole: T, size: int, overlap: int) -> list[T]:
     return [whole[start : start + size] for start in starts]
 
 
-def spelling_rows(word: str, rows: int) -> list[int]:
-    """Where a word and its character n-grams hash to. Stored weights depend on it."""
+# The language model and the word tables ask for the same new words, one after the other.
+@lru_cache(maxsize=8192)
+def _spelling_hashes(word: str) -> bytes:
+    """Of a word and its character n-grams. Stored weights depend on them."""
     marked = f"<{word}>".encode("utf-16-le", "replace")
-    grams = [
-        marked[at : at + size]
-        for size in (4, 6, 8, 10)
-        for at in range(0, len(marked) - size + 1, 2)
-    ]
-    return [crc32(gram) % rows for gram in (b"word" + marked, *grams)]
+    grams = map(marked.__getitem__, _gram_places(len(marked)))
+    return array("I", [crc32(b"word" + marked), *map(crc32, grams)]).tobytes()
+
+
+@lru_cache(maxsize=64)
+def _gram_places(length: int) -> list[slice]:
+    return [slice(at, at + size) for size in (4, 6, 8, 10) for at in range(0, length - size + 1, 2)]
+
+
+def spelling_rows(word: str, rows: int) -> list[int]:
+    """Where a word and its n-grams hash to, in a table of this many rows."""
+    return [each % rows for each in array("I", _spelling_hashes(word))]
 
 
 def spelt_vectors(table: NDArray[np.float16], words: Sequence[str]) -> Floats:
     """For each word, the sum of its n-grams' rows, over the root of their number."""
-    rows = [spelling_rows(word, len(table)) for word in words]
-    counts = np.array([len(each) for each in rows])
-    grams = table.take(list(chain.from_iterable(rows)), 0).astype(np.float32)
-    sums = np.add.reduceat(grams, counts.cumsum() - counts)
+    hashes = list(map(_spelling_hashes, words))
+    counts = np.array(list(map(len, hashes))) // 4
+    rows = np.frombuffer(b"".join(hashes), np.uint32) % len(table)
+    sums = np.add.reduceat(table.take(rows, 0).astype(np.float32), counts.cumsum() - counts)
     return np.asarray(sums / np.sqrt(counts)[:, None], np.float32)
 
 

@@ -1,6 +1,8 @@
 """The networks in ONNX Runtime."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -21,10 +23,12 @@ class OnnxBackend:
     words_a_run = 24
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
-        self._lines = open_session(bundle.file(LINES_GRAPH), threads)
+        # Each thread takes whole runs, since a run's steps are too small to share out.
+        self._threads = threads
+        self._lines = open_session(bundle.file(LINES_GRAPH), 1)
         self._context = open_session(bundle.file(CONTEXT_GRAPH), 1)
         if ENCODER_GRAPH in bundle.manifest.files:
-            self._encoder = open_session(bundle.file(ENCODER_GRAPH), threads)
+            self._encoder = open_session(bundle.file(ENCODER_GRAPH), 1)
 
     def lines(
         self, encode: Callable[[list[Words]], LineInputs], batches: Sequence[list[Words]]
@@ -42,11 +46,19 @@ class OnnxBackend:
     def encoder(self, lines: Sequence[list[int]]) -> Floats:
         """No line is padded: rounding to 8 bits would turn the least noise into another score."""
         batches = by_length(list(map(len, lines)), _TOKEN_BUDGET, slack=0)
-        results = [
-            self._encoder.run(["logits"], {"tokens": np.array([lines[at] for at in batch])})[0]
-            for batch in batches
+        # The longest first, so that the threads end together.
+        batches.sort(key=lambda batch: -len(batch) * len(lines[batch[0]]))
+        inputs = [{"tokens": np.array([lines[at] for at in batch])} for batch in batches]
+        run = partial(self._encoder.run, ["logits"])
+        if (threads := min(self._threads, len(inputs))) == 1:
+            results = list(map(run, inputs))
+        else:
+            # A pool that outlived the call would hang in a fork of the caller's process.
+            with ThreadPoolExecutor(threads) as pool:
+                results = list(pool.map(run, inputs))
+        rows: Floats = np.concatenate([logits for [logits] in results])[
+            np.argsort(np.concatenate(batches))
         ]
-        rows: Floats = np.concatenate(results)[np.argsort(np.concatenate(batches))]
         return rows
 
 

@@ -96,6 +96,11 @@ def pieces_of(
     return Pieces(before, joined(run, vocabulary))
 
 
+def may_matter(judged: Reading, whole: Reading) -> bool:
+    """False where `in_pieces` gives nothing, whatever came before the judged line."""
+    return (judged.offence >= _LIKELY) != (whole.offence >= _HARMLESS)
+
+
 def in_pieces(judged: Reading, before: Reading, whole: Reading) -> dict[str, float]:
     """The categories that change once the judged line is read as the end of its run."""
     alone, together = judged.score.categories, whole.score.categories
@@ -104,7 +109,7 @@ def in_pieces(judged: Reading, before: Reading, whole: Reading) -> dict[str, flo
         return {"insult": together["insult"]} if whole.offence < _HARMLESS else {}
     # The last piece is charged as far as it removed the doubt about the run.
     share = (_offence(whole) - _offence(before)) / (1 - _offence(before) + _LASTING_DOUBT)
-    if share < _NEGLIGIBLE:
+    if min(share, whole.offence) < _HARMLESS:
         return {}
     return {name: max(alone[name], min(together[name], round(share, 5))) for name in ABUSE}
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from stream_app.contract.scores import FIRST_TAUNT, SAFETY, Score
@@ -44,6 +44,7 @@ _PRYING_WEIGHT = 0.5
 _NAMED = (*ASSESSED, *SAFETY)
 _ABUSE = [HEADS.index(name) for name in ABUSE]
 _TAUNT = HEADS.index("taunt")
+_TOXICITY = HEADS.index("toxicity")
 _PIECE = HEADS.index("piece")
 _SAFETY = slice(len(HEADS), len(HEADS) + len(SAFETY))
 _PRYING, _GROOMING = map(SAFETY.index, ("prying", "grooming"))
@@ -51,7 +52,7 @@ _NAME = ALL_HEADS.index("name")
 _OPENING = ALL_HEADS.index("opening")
 
 
-class Reading(NamedTuple):
+class Reading(Struct, frozen=True, gc=False):
     """What a line says with no context."""
 
     words: Words
@@ -97,7 +98,7 @@ class Reader:
         return self._lines.current
 
     def glances(self, lines: Iterable[Words]) -> Mapping[Words, Reading]:
-        """Readings by the fast model alone, with no language."""
+        """Readings by the fast model alone, with no language and an uncalibrated toxicity."""
         if new := self._glances.missing(lines):
             self._glances.add(new, self._read(new, whole=False))
         return self._glances.current
@@ -116,8 +117,9 @@ class Reader:
         if whole and self._languages:
             languages = self._languages.of(new)
         logits = self._logits(new, languages, self.second_opinion if whole else None)
-        openings = probabilities(logits[:, _OPENING:]).max(1, initial=0).tolist()
-        safety = probabilities(logits[:, _SAFETY])
+        chances = probabilities(logits)
+        openings = chances[:, _OPENING:].max(1, initial=0).tolist()
+        safety = chances[:, _SAFETY]
         if safety.size:
             # The root lets faint signs add up, and most of them are faint.
             roots = np.sqrt(safety)
@@ -126,14 +128,16 @@ class Reader:
             safety[:, _PRYING] = safety[:, [_PRYING, _GROOMING]].max(1)
             safety[:, _GROOMING] = (signs / _GROOMING_SIGNS).round(5)
         logits = np.ascontiguousarray(logits[:, : len(HEADS)])
-        no_context = np.zeros_like(logits[:, None]), np.full((len(new), 1), NOBODY, np.int64)
-        toxicity = probabilities(self._backend.context(logits, *no_context))
-        categories = probabilities(logits[:, : len(ASSESSED)])
+        toxicity = chances[:, _TOXICITY]
+        if whole:
+            no_context = np.zeros_like(logits[:, None]), np.full((len(new), 1), NOBODY, np.int64)
+            toxicity = probabilities(self._backend.context(logits, *no_context))
+        categories = chances[:, : len(ASSESSED)]
         taunting = categories[:, _TAUNT].tolist()
         categories[:, _TAUNT] = (categories[:, _TAUNT] * FIRST_TAUNT).round(5)
         named = map(dict, map(zip, repeat(_NAMED), np.hstack([categories, safety]).tolist()))
         scores = map(Score, toxicity.tolist(), named, repeat(None), languages)
-        pieces = probabilities(logits[:, _PIECE]).tolist()
+        pieces = chances[:, _PIECE].tolist()
         offences = categories[:, _ABUSE].max(1).tolist()
         return map(Reading, new, as_bytes(logits), scores, offences, taunting, pieces, openings)
 

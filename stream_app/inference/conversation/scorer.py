@@ -21,6 +21,7 @@ from stream_app.inference.conversation.layout import HEADS, Shape
 from stream_app.inference.conversation.own_lines import (
     grooming,
     in_pieces,
+    may_matter,
     pieces_of,
     repeated_taunt,
 )
@@ -61,7 +62,8 @@ class ConversationScorer:
         opinion = self._reader.second_opinion
         replies = cruel_replies(utterances, by_text, opinion) if opinion else ()
         for index, changed in chain(self._changes(events, own, by_text), replies):
-            toxicity, categories, alone, language = scores[index]
+            score = scores[index]
+            toxicity, categories = score.toxicity, score.categories
             for name, each in changed.items():
                 if name in SAFETY:
                     continue
@@ -70,7 +72,7 @@ class ConversationScorer:
                 elif each < categories[name]:
                     # An excused word falls below any threshold, and still outranks clean lines.
                     toxicity = round(toxicity / 2, 5)
-            scores[index] = Score(toxicity, {**categories, **changed}, alone, language)
+            scores[index] = Score(toxicity, {**categories, **changed}, score.alone, score.language)
         return scores
 
     def words(self, words: Sequence[str]) -> list[Score]:
@@ -96,6 +98,12 @@ class ConversationScorer:
             if signs := grooming(event, lines, by_text):
                 yield index, {"grooming": signs}
         # Most runs change nothing, and a glance shows that without the encoder.
+        glances = self._reader.glances(run.whole for run in runs.values())
+        runs = {
+            index: run
+            for index, run in runs.items()
+            if may_matter(by_text[events[index].text], glances[run.whole])
+        }
         glances = self._reader.glances(chain.from_iterable(runs.values()))
         runs = {
             index: run

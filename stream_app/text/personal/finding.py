@@ -15,6 +15,8 @@ _HINT = re.compile(
 _ACCOUNT = re.compile(rf"[@＠]|\bat\b|arroba|собака|\bip\b|{PASSWORD}")
 
 
+# A line is asked about for its context, and again for its verdict.
+@cached_if_short(8192, 100)
 def may_be_personal(text: str) -> bool:
     return _HINT.search(text.lower()) is not None
 

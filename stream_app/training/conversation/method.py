@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import torch
+from msgspec import structs
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from stream_app.contract.events import Event
@@ -173,7 +174,8 @@ def _strangers(lines: list[ChatLine], event: Event, rng: random.Random) -> list[
     context = [line_of(line.event) for line in rng.choices(lines, k=rng.randint(1, 16))]
     own = rng.choice([0, 0.2, 1])
     return [
-        line._replace(player_id=event.player_id) if rng.random() < own else line for line in context
+        structs.replace(line, player_id=event.player_id) if rng.random() < own else line
+        for line in context
     ]
 
 
