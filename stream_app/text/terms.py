@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 import regex
 
@@ -16,6 +17,8 @@ SKIN_TONES = frozenset("🏻🏼🏽🏾🏿")
 _GRAPHEME = regex.compile(r"\X")
 
 
+# A policy's terms are read for its checks, and again for each game and channel.
+@lru_cache(maxsize=32_768)
 def term_of(text: str) -> Term:
     return tuple(
         word for word in split(normalise(text).replace("ё", "е")) if word not in SKIN_TONES

@@ -65,8 +65,8 @@ def encoder_files(teacher: Teacher) -> dict[str, bytes]:
                 setattr(layer, name, _RoundedLinear(part))
     weights = save(encoder.state_dict())
     tokens = {"tokens": torch.zeros(2, 3, dtype=torch.int64)}
-    outputs = ["logits", "meanings"]
-    graph = onnx.load_from_string(graph_of(_Both(encoder), tokens, ["tokens"], outputs, fold=False))
+    served = graph_of(_Served(encoder), tokens, ["tokens"], ["logits"], fold=False)
+    graph = onnx.load_from_string(served)
     _point_into(graph, weights)
     return {
         layout.ENCODER_WEIGHTS: weights,
@@ -85,15 +85,16 @@ def _point_into(graph: onnx.ModelProto, weights: bytes) -> None:
             tensor.ClearField("raw_data")
 
 
-class _Both(nn.Module):
+class _Served(nn.Module):
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()
         self.encoder = encoder
 
-    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        meanings, heads = self.encoder.meanings(tokens), self.encoder.heads
+    def forward(self, tokens: Tensor) -> Tensor:
+        meanings = self.encoder.meanings(tokens)
         # A product with one row rounds differently from one with more, so each line has two.
-        return heads(meanings[:, None].expand(-1, 2, -1))[:, 0], meanings
+        logits: Tensor = self.encoder.heads(meanings[:, None].expand(-1, 2, -1))
+        return logits[:, 0]
 
 
 class _Rounded(nn.Module):
