@@ -122,6 +122,8 @@ _CATEGORIES = {
 }
 NAME_CALLING = frozenset(_expand(_NAME_CALLING))
 _KNOWN = dict.fromkeys([*_CATEGORIES, *_expand(_NAME_CALLING), *_expand(_COMMON)])
+# Such as "mor" and "imbe", in which the model may already see the whole word.
+BEGINNINGS = frozenset(word[:end] for word in _CATEGORIES for end in (3, 4)).difference(_KNOWN)
 LONGEST_WORD = 24
 # One a line, the likeliest reading of a starred word first.
 KNOWN_WORDS = "\n".join(_KNOWN)

@@ -4,7 +4,8 @@ import hashlib
 import math
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import orjson
 import torch
 from safetensors.torch import load_file, save_file
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 _CHECKPOINT_SECONDS = 120
 _PROGRESS_SECONDS = 15
@@ -25,13 +27,17 @@ def fingerprint(*parts: Any) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
+@contextmanager
+def mixed_precision(device: torch.device) -> Iterator[None]:
     """bfloat16 where the hardware has it. Emulated, it is slower than float32."""
+    attention: AbstractContextManager[object] = nullcontext()
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+    elif native := torch.cpu._is_avx512_bf16_supported():
+        # On short lines, the CPU's fused attention would take a third of each step.
+        attention = sdpa_kernel(SDPBackend.MATH)
+    with torch.autocast(device.type, torch.bfloat16, enabled=native), attention:
+        yield
 
 
 def shuffled_batches(lengths: Sequence[int], size: int, rng: random.Random) -> list[list[int]]:

@@ -12,7 +12,7 @@ from stream_app.contract.utterances import Line
 from stream_app.inference.conversation.encoding import Words
 from stream_app.inference.conversation.layout import ABUSE
 from stream_app.inference.conversation.reader import Reading
-from stream_app.text.lexicon import NAME_CALLING, category_of
+from stream_app.text.lexicon import BEGINNINGS, NAME_CALLING, category_of
 
 _LIKELY = 0.5
 _NEGLIGIBLE = 0.15
@@ -107,8 +107,9 @@ def in_pieces(judged: Reading, before: Reading, whole: Reading) -> dict[str, flo
     if judged.offence >= _LIKELY:
         # "i am so" and then "stupid" insults nobody. Nothing graver is ever excused.
         return {"insult": together["insult"]} if whole.offence < _HARMLESS else {}
+    earlier, now = (0 if run.words[-1] in BEGINNINGS else _offence(run) for run in (before, whole))
     # The last piece is charged as far as it removed the doubt about the run.
-    share = (_offence(whole) - _offence(before)) / (1 - _offence(before) + _LASTING_DOUBT)
+    share = (now - earlier) / (1 - earlier + _LASTING_DOUBT)
     if min(share, whole.offence) < _HARMLESS:
         return {}
     return {name: max(alone[name], min(together[name], round(share, 5))) for name in ABUSE}

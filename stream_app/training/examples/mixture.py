@@ -13,7 +13,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, model_validator
 from stream_app.inference.conversation.encoding import Words, words_of
 from stream_app.inference.conversation.layout import ABUSE
 from stream_app.inference.conversation.own_lines import unfinished
-from stream_app.text.lexicon import category_of
+from stream_app.text.lexicon import category_of, is_known
 from stream_app.training.examples.example import (
     Example,
     Row,
@@ -205,7 +205,10 @@ def _piece(words: Words, rng: random.Random) -> Example:
     if len(words) == 1 or rng.random() < 0.2:
         word = max(words, key=len)
         start = rng.choice([0, 0, rng.randrange(len(word))])
-        return Example((word[start : start + rng.randint(1, 4)],), {"piece": 1})
+        letters = word[start : start + rng.randint(1, 4)]
+        # So few letters of a longer word offend nobody, unless they are a word themselves.
+        plain = letters.isascii() and len(letters) < min(4, len(word)) and not is_known(letters)
+        return Example((letters,), {"piece": 1, **(_HARMLESS if plain else {})})
     end = rng.randrange(1, len(words))
     words = words[rng.choice([0, rng.randrange(end)]) : end]
     return Example(words, {"piece": 1, **(categories_of(only()) if unfinished(words) else {})})
