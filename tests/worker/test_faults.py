@@ -270,7 +270,9 @@ def test_a_frozen_worker_overwrites_nothing(deployment, fault):
     successor.ask("/v1/corrections", {**ids, "toxic": False, "moderator": "mod"})
 
     def rows():
-        return {at: row for at, row in deployment.rows("ledger").items() if at[1] != b"head"}
+        # A verdict that the woken worker publishes again moves these two, and no count.
+        moving = (b"head", b"activity")
+        return {at: row for at, row in deployment.rows("ledger").items() if at[1] not in moving}
 
     written = rows()
 

@@ -37,7 +37,7 @@ class Languages:
             self._table, self._weight, self._bias = map(
                 weights.get_tensor, ("spellings", "weight", "bias")
             )
-        self._covered = np.isin(self._names, bundle.manifest.languages)
+        self._covered = np.array([name in bundle.manifest.languages for name in self._names])
         self._vectors: Cache[str, bytes] = Cache(*_WORDS)
 
     def of(self, lines: Sequence[Words]) -> list[str | None]:
