@@ -122,8 +122,12 @@ _CATEGORIES = {
 }
 NAME_CALLING = frozenset(_expand(_NAME_CALLING))
 _KNOWN = dict.fromkeys([*_CATEGORIES, *_expand(_NAME_CALLING), *_expand(_COMMON)])
-# Such as "mor" and "imbe", in which the model may already see the whole word.
-BEGINNINGS = frozenset(word[:end] for word in _CATEGORIES for end in (3, 4)).difference(_KNOWN)
+# Such as "mor" and "retar", which are no word yet and hold none.
+BEGINNINGS = frozenset(
+    start
+    for start in {word[:end] for word in _CATEGORIES for end in (3, 4, 5)}
+    if start not in _KNOWN and start[:3] not in _CATEGORIES and start[:4] not in _CATEGORIES
+)
 LONGEST_WORD = 24
 # One a line, the likeliest reading of a starred word first.
 KNOWN_WORDS = "\n".join(_KNOWN)

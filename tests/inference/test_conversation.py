@@ -152,11 +152,10 @@ def test_the_piece_that_completes_an_offence_is_charged_and_the_next_line_is_not
     assert offence(after) < 0.5
 
 
-def test_a_word_that_is_cut_between_lines_is_charged_once(scorer):
-    scores = scorer.score(
-        conversation(*(("me", None, text) for text in ["you are a", "mor", "on"]))
-    )
-    assert [offence(score) > 0.5 for score in scores] == [False, False, True]
+@pytest.mark.parametrize("pieces", [["you are a", "mor", "on"], "wanker", "retard"])
+def test_a_word_that_is_cut_between_lines_is_charged_once(scorer, pieces):
+    *earlier, last = scorer.score(conversation(*(("me", None, text) for text in pieces)))
+    assert offence(last) > 0.5 > max(map(offence, earlier))
 
 
 def test_a_lone_insult_word_is_excused_by_the_sentence_that_it_ends(scorer):

@@ -5,6 +5,7 @@ never makes a bystander or a victim guilty.
 """
 
 from collections.abc import Mapping, Sequence
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from stream_app.contract.events import Event
@@ -30,6 +31,7 @@ _JOINED_WORDS = 16
 # Words this common stand alone: "go" and then "ok" is no slur.
 _COMMON_RANK = 600
 _DANGLING = frozenset(["a", "an", "the", "of", "to", "in", "is", "are", "and", "so", "your", "ur"])
+_LONE_LETTERS = frozenset(ascii_lowercase) - {"u"}
 _LINKS = _DANGLING | {"i", "am", "im", "m", "was", "я", "такой", "такая"}
 
 
@@ -107,7 +109,7 @@ def in_pieces(judged: Reading, before: Reading, whole: Reading) -> dict[str, flo
     if judged.offence >= _LIKELY:
         # "i am so" and then "stupid" insults nobody. Nothing graver is ever excused.
         return {"insult": together["insult"]} if whole.offence < _HARMLESS else {}
-    earlier, now = (0 if run.words[-1] in BEGINNINGS else _offence(run) for run in (before, whole))
+    earlier, now = (0 if _cut_short(run.words) else _offence(run) for run in (before, whole))
     # The last piece is charged as far as it removed the doubt about the run.
     share = (now - earlier) / (1 - earlier + _LASTING_DOUBT)
     if min(share, whole.offence) < _HARMLESS:
@@ -124,7 +126,8 @@ def joined(run: list[Words], vocabulary: Mapping[str, int]) -> Words:
         words.append(head)
         for start in range(first, len(words) - 1):
             parts = words[start:]
-            if (whole := "".join(parts)) in vocabulary and not _ordinary(parts, vocabulary):
+            whole = "".join(parts)
+            if (whole in vocabulary or category_of(whole)) and not _ordinary(parts, vocabulary):
                 words[start:] = [whole]
                 break
         if rest:
@@ -136,6 +139,12 @@ def joined(run: list[Words], vocabulary: Mapping[str, int]) -> Words:
 
 def _offence(reading: Reading) -> float:
     return 0 if unfinished(reading.words) else reading.offence
+
+
+def _cut_short(words: Words) -> bool:
+    """The model would guess at the rest, and the piece that brings it would be charged again."""
+    is_cut = words[-1] in BEGINNINGS or words[-1] in _LONE_LETTERS
+    return is_cut and not any(map(category_of, words))
 
 
 def _ordinary(parts: list[str], vocabulary: Mapping[str, int]) -> bool:
