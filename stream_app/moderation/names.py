@@ -14,7 +14,7 @@ from stream_app.policy.masks import starred
 from stream_app.policy.rules import Rules
 from stream_app.text.names import name_as_words, plain_categories, poses_as_staff
 
-_UNFIT = 0.5
+_UNFIT = 0.6
 _KINDS = ("threat", "self_harm_incitement", "hate", "sexual", "profanity", "insult")
 
 
