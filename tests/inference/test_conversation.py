@@ -144,7 +144,7 @@ def test_only_a_prompt_reply_is_moved_by_another_players_line(scorer, match):
 
 
 @pytest.mark.parametrize(
-    "pieces", [["go kill", "your", "self"], ["i", "d", "iot"], ["you are a", "waste of", "skin"]]
+    "pieces", [["go kill", "your", "self"], ["i", "di", "ot"], ["you are a", "waste of", "skin"]]
 )
 def test_the_piece_that_completes_an_offence_is_charged_and_the_next_line_is_not(scorer, pieces):
     *_, last, after = scorer.score(conversation(*(("me", None, text) for text in [*pieces, "gg"])))

@@ -120,7 +120,7 @@ def test_the_grid_is_seeded_and_resumes(home, tmp_path):
     settings = ("runs=2", "finetuning.epochs=0.3")
     first = grid(tmp_path / "first", *settings)
     rows = table_of(first.stdout)
-    assert len(rows) == 11
+    assert len(rows) == 13
     assert rows[-1]["model"] == "TF-IDF, no context"
     assert rows[-1]["AUC"] == "1.00 ± 0.00"
     assert re.fullmatch(r"[01]\.\d\d / [01]\.\d\d", rows[0]["chosen on the test lines"])
