@@ -90,12 +90,14 @@ def test_an_erasure_goes_by_neither_the_worker_s_clock_nor_the_backend_s(
     deployment.settle()
 
     assert SECRET.encode() not in stored_bytes(deployment)
-    assert list(worker.counts()) == ["p"]
+    # By default a week ends with the worker's hour, which a slow clock puts before these lines.
+    assert list(worker.counts(f"&until={now_ms()}")) == ["p"]
     for line, ahead in zip(old, (0, 30_000), strict=True):
         new = {**line, "message_id": "new", "sent_at": now_ms() + ahead}
         assert worker.ask("/v1/moderate", new)["toxic"]
     deployment.settle()
-    assert len(worker.counts()) == 3 and worker.counts() == deployment.recount()
+    counts = worker.counts(f"&until={now_ms()}")
+    assert len(counts) == 3 and counts == deployment.recount()
 
 
 def test_an_erased_player_s_broken_records_are_not_published_again(shared):
