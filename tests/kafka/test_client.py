@@ -1,10 +1,13 @@
+import asyncio
 import struct
 
 import pytest
-from aiokafka import AIOKafkaProducer, TopicPartition
+import uvloop
+from aiokafka import AIOKafkaProducer, TopicPartition, conn
 from aiokafka.consumer.fetcher import READ_COMMITTED, PartitionRecords
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaConnectionError, KafkaError
 from aiokafka.producer.transaction_manager import TransactionManager
+from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.record.memory_records import MemoryRecords
 
 from stream_app.kafka.faust import client
@@ -42,3 +45,20 @@ async def test_sequence_numbers_go_on_from_zero(deployment, broker, monkeypatch)
         await write_past_the_last_number()
     monkeypatch.setattr(TransactionManager, "increment_sequence_number", client._advance_sequence)
     await write_past_the_last_number()
+
+
+def test_a_connection_that_was_just_lost_fails_with_an_error_that_aiokafka_retries(broker):
+    async def ask(send):
+        connection = await conn.create_conn("127.0.0.1", broker.port)
+        connection._writer.transport.abort()
+        # The transport closes in the loop's next turn, and aiokafka hears of it two turns later.
+        await asyncio.sleep(0)
+        try:
+            await send(connection, MetadataRequest([]))
+        finally:
+            connection.close()
+
+    with pytest.raises(RuntimeError, match="the handler is closed"):
+        uvloop.run(ask(client._send))
+    with pytest.raises(KafkaConnectionError):
+        uvloop.run(ask(client._send_briefly))

@@ -5,6 +5,8 @@ Faults:
 - Asking about a topic creates it, with the broker's own size and settings.
 - A producer's sequence numbers turn negative after 2**31 records, where Kafka's go on from 0.
 - Every request waits 40 s for a frozen broker, long after Kafka has replaced it.
+- Writing to a connection that its broker has just reset raises an error of uvloop's, which ends the
+  task that refreshes metadata. The client then waits for ever, in silence.
 """
 
 from functools import partial
@@ -45,5 +47,7 @@ def _connect(*address: Any, **settings: Any) -> Any:
 
 
 def _send_briefly(connection: Any, request: Any, expect_response: bool = True) -> Any:
+    if connection._writer and connection._writer.is_closing():
+        connection.close(conn.CloseReason.CONNECTION_BROKEN)
     connection._request_timeout = _LONGER.get(type(request).__name__, _SECONDS)
     return _send(connection, request, expect_response)
