@@ -52,6 +52,23 @@ class Scorer(Protocol):
         ...
 
 
+class Preview(Protocol):
+    """Has the slow part of scoring done ahead. Scores are the same without it."""
+
+    def doubts(self, utterances: Sequence[Utterance]) -> list[bool]:
+        """Whether each needs a second opinion that is not at hand."""
+        ...
+
+    def settle(self) -> None:
+        """Get those opinions. Another thread may call this while the scorer goes on."""
+        ...
+
+
+@runtime_checkable
+class PreviewingScorer(Protocol):
+    def preview(self) -> Preview: ...
+
+
 @runtime_checkable
 class WordScorer(Protocol):
     """A scorer that also reads words outside any line."""

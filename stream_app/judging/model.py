@@ -2,19 +2,23 @@
 
 A thread would delay a small batch's verdicts by a quarter, through its hand-overs of the
 interpreter. So the model runs on the loop, in slices that leave room for heartbeats and requests.
+Only a large batch's second opinions come from a thread, while the loop judges the other lines.
 """
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
-from itertools import accumulate, takewhile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from itertools import accumulate, compress, takewhile
 from time import monotonic, monotonic_ns
 
 from stream_app.contract.errors import UserError
 from stream_app.contract.events import Event
+from stream_app.contract.scores import Preview
 from stream_app.contract.utterances import Utterance
 from stream_app.contract.verdicts import Verdict
 from stream_app.moderation.moderator import Moderator
+from stream_app.moderation.rate import is_too_fast
 
 # A line of more code points waits in the slow lane, since it costs as much as a whole batch.
 LONG_TEXT = 1000
@@ -28,6 +32,10 @@ _FIRST_LINES = 128
 _SLICE_BYTES = 10_000
 # Long enough for the loop to carry a request through its several turns.
 _REST_SECONDS = 0.001
+# In a smaller batch, judging twice costs more than working beside the encoder saves.
+_PREVIEWED_LINES = 200
+
+_beside = ThreadPoolExecutor(1)
 
 
 class LinesFailedError(Exception):
@@ -42,6 +50,46 @@ async def judge_in_slices(
     moderator: Moderator, utterances: Sequence[Utterance], now: int
 ) -> list[Verdict]:
     """Raises `LinesFailedError` for bad lines, and `UserError` for a broken model."""
+    if len(utterances) < _PREVIEWED_LINES or not (preview := moderator.preview()):
+        return await _in_slices(moderator, utterances, now)
+    verdicts: dict[int, Verdict] = {}
+
+    async def judge(places: list[int]) -> None:
+        try:
+            judged = await _in_slices(moderator, [utterances[at] for at in places], now)
+        except LinesFailedError as failure:
+            raise LinesFailedError({places[n]: why for n, why in failure.reasons.items()}) from None
+        verdicts.update(zip(places, judged, strict=True))
+
+    doubts = await _doubts(preview, utterances)
+    settled = asyncio.get_running_loop().run_in_executor(_beside, _settle, preview)
+    await judge([at for at in range(len(utterances)) if at not in doubts])
+    await settled
+    await judge(sorted(doubts))
+    return [verdicts[at] for at in range(len(utterances))]
+
+
+async def _doubts(preview: Preview, utterances: Sequence[Utterance]) -> set[int]:
+    """The places of the lines that wait for the encoder."""
+    # A line that is refused unread must cost nothing.
+    places = [at for at, each in enumerate(utterances) if not is_too_fast(each)]
+    lines, doubts = [utterances[at] for at in places], list[bool]()
+    # Judging meets a failure again, and finds the line to blame.
+    with suppress(Exception):
+        while rest := lines[len(doubts) :]:
+            doubts += preview.doubts(_within_text(rest))
+            await asyncio.sleep(_REST_SECONDS)
+    return set(compress(places, doubts))
+
+
+def _settle(preview: Preview) -> None:
+    with suppress(Exception):
+        preview.settle()
+
+
+async def _in_slices(
+    moderator: Moderator, utterances: Sequence[Utterance], now: int
+) -> list[Verdict]:
     verdicts: list[Verdict] = []
     lines = _FIRST_LINES
     while (start := len(verdicts)) < len(utterances):

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress, groupby
 from math import isfinite
 from operator import not_
 
 from msgspec import UNSET, structs
 
-from stream_app.contract.scores import Score, Scorer, WordScorer
+from stream_app.contract.scores import Preview, PreviewingScorer, Score, Scorer, WordScorer
 from stream_app.contract.utterances import Utterance
 from stream_app.contract.verdicts import SCHEMA_VERSION, Tag, Verdict, revision_of
 from stream_app.moderation.rate import RATE_LIMIT, is_too_fast
@@ -54,6 +55,19 @@ class Moderator:
             self.refused(utterance, RATE_LIMIT, judged_at) if refused else next(judged)
             for utterance, refused in zip(utterances, too_fast, strict=True)
         ]
+
+    def preview(self) -> Preview | None:
+        """None for a model that takes no second opinion."""
+        return self._previews() if self._previews else None
+
+    @cached_property
+    def _previews(self) -> Callable[[], Preview] | None:
+        return self.scorer.preview if isinstance(self.scorer, PreviewingScorer) else None
+
+    @cached_property
+    def _words(self) -> Callable[[Sequence[str]], list[Score]] | None:
+        """Kept, since checking a protocol costs as much as judging a line."""
+        return self.scorer.words if isinstance(self.scorer, WordScorer) else None
 
     def refused(self, utterance: Utterance, reason: str, judged_at: int) -> Verdict:
         """Of a line that is never read, and so is not allowed either."""
@@ -198,8 +212,8 @@ class Moderator:
                 for word in finding.line if finding.score.categories else ():
                     if word.text not in questions and needs_opinion(word.text):
                         questions[word.text] = event
-        if isinstance(self.scorer, WordScorer):
-            return dict(zip(questions, self.scorer.words(list(questions)), strict=True))
+        if self._words:
+            return dict(zip(questions, self._words(list(questions)), strict=True))
         alone = [Utterance(replace(event, text=word), ()) for word, event in questions.items()]
         return dict(zip(questions, self._score(alone), strict=True))
 

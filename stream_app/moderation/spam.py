@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from stream_app.contract.utterances import Utterance
 from stream_app.moderation.context import LINE_TEXT
@@ -40,6 +41,8 @@ def spam_score(utterance: Utterance, private: Sequence[Span] = ()) -> float:
     return round(min(1.0, max(repeats / needed, flood / _FLOOD) / 2), 5)
 
 
+# Each line is compared with its sender's next few.
+@lru_cache(maxsize=4096)
 def _plain(text: str) -> str:
     """Its letters and digits, so that signs and spaces make no repeat new."""
     return _SIGNS.sub("", text.lower()) or text

@@ -2,7 +2,9 @@ import random
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import chain, compress
 
+import numpy as np
 import pytest
 import torch
 from msgspec import structs
@@ -10,10 +12,11 @@ from msgspec import structs
 from stream_app.contract.errors import UserError
 from stream_app.contract.utterances import Utterance
 from stream_app.inference.bundle import load_bundle
-from stream_app.inference.conversation import reader
+from stream_app.inference.conversation import reader, second_opinion
 from stream_app.inference.conversation.cache import Cache
 from stream_app.inference.conversation.encoding import spelling_rows, windows
 from stream_app.inference.conversation.layout import ABUSE
+from stream_app.inference.conversation.memory import Memory
 from stream_app.inference.conversation.onnx_backend import OnnxBackend
 from stream_app.inference.conversation.own_lines import joined
 from stream_app.inference.conversation.scorer import ConversationScorer
@@ -63,7 +66,9 @@ def offence(score):
 
 def test_a_score_does_not_depend_on_its_batch_or_on_the_cache(bundle, match, monkeypatch):
     together = load_scorer(bundle).score(match)
-    for cache in ("_TEXTS", "_LINES", "_WORDS"):
+    monkeypatch.setattr(reader, "_REMEMBERED", 6)
+    monkeypatch.setattr(second_opinion, "_MOST_ANSWERS", 1)
+    for cache in ("_TEXTS", "_GLANCES", "_WORDS"):
         monkeypatch.setattr(reader, cache, (5, 100))
     forgetful = load_scorer(bundle)
     singly = [forgetful.score([utterance])[0] for utterance in reversed(match)][::-1]
@@ -84,6 +89,65 @@ def test_the_cache_is_bounded_and_keeps_what_is_still_asked_for():
         assert len(cache.current) <= 12
     assert computed.count("live") == 1
     assert cache.missing(["0"]) == ["0"]
+
+
+def test_the_memory_keeps_what_is_still_asked_for_and_never_gives_another_text_s_row():
+    memory, rng = Memory(capacity=60, width=1), random.Random(0)
+    memory.keep(["7"], np.array([[7]]))
+    for _ in range(200):
+        texts = ["7", *map(str, rng.sample(range(8, 200), 5))]
+        numbers = np.array(texts, np.float32)[:, None]
+        rows, known = memory.recall(texts)
+        assert known[0] and (rows[known] == numbers[known]).all()
+        memory.keep(list(compress(texts, ~known)), numbers[~known])
+        assert memory.recall(texts)[1].all()
+    assert memory.recall(list(map(str, range(200))))[1].sum() == 60
+
+
+def test_the_memory_tells_apart_texts_that_python_hashes_alike():
+    memory = Memory(capacity=6, width=1)
+    memory.keep(["\u6261"], np.ones((1, 1)))
+    assert hash("ab") == hash("\u6261")
+    assert memory.recall(["\u6261", "ab", ""])[1].tolist() == [True, False, False]
+
+
+class Counting(OnnxBackend):
+    def __init__(self, bundle):
+        super().__init__(bundle, 1)
+        self.fast, self.slow = [], []
+
+    def lines(self, encode, batches):
+        self.fast += chain.from_iterable(batches)
+        return super().lines(encode, batches)
+
+    def encoder(self, lines):
+        self.slow += lines
+        return super().encoder(lines)
+
+
+def test_a_context_is_not_read_again_once_its_lines_have_left_the_cache(bundle, monkeypatch):
+    monkeypatch.setattr(reader, "_TEXTS", (5, 100))
+    scorer = ConversationScorer(bundle, backend := Counting(bundle))
+    *earlier, last = conversation(*((str(n), None, f"ward number {n}") for n in range(30)))
+    for utterance in earlier:
+        scorer.score([utterance])
+    backend.fast.clear()
+    scorer.score([last])
+    assert backend.fast == [("ward", "number", "29")]
+
+
+def test_a_preview_finds_the_doubts_and_leaves_the_encoder_nothing_of_them(bundle, scorer, match):
+    previewed = ConversationScorer(bundle, backend := Counting(bundle))
+    alone = [Utterance(utterance.event, ()) for utterance in match]
+    preview = previewed.preview()
+    doubts = preview.doubts(alone)
+    previewed.score([each for each, doubt in zip(alone, doubts, strict=True) if not doubt])
+    assert any(doubts) and not backend.slow
+    assert sum(preview.doubts(match)) > sum(doubts)
+    preview.settle()
+    backend.slow.clear()
+    assert numbers(previewed.score(alone)) == pytest.approx(numbers(scorer.score(alone)), abs=2e-5)
+    assert not backend.slow
 
 
 def test_alone_is_the_score_without_context(scorer, match):
@@ -231,18 +295,11 @@ def test_a_line_is_given_its_language(scorer, text, language):
 
 
 def test_the_encoder_reads_only_lines_in_doubt_and_little_of_a_long_one(bundle):
-    read = []
-
-    class Counting(OnnxBackend):
-        def encoder(self, lines):
-            read.extend(lines)
-            return super().encoder(lines)
-
-    scorer = ConversationScorer(bundle, Counting(bundle, 1))
+    scorer = ConversationScorer(bundle, backend := Counting(bundle))
     scorer.score([said(text) for text in ("push mid", "gg wp", "you stupid idiot")])
-    assert not read
+    assert not backend.slow
     scorer.score([said(" ".join(f"i will find you and kill your family {n}" for n in range(200)))])
-    assert 0 < sum(map(len, read)) <= 160
+    assert 0 < sum(map(len, backend.slow)) <= 160
 
 
 def test_a_bundle_of_the_first_release_opens_under_its_own_version(tmp_path):

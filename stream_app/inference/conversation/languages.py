@@ -33,11 +33,11 @@ def lettered(words: Words) -> Words:
 class Languages:
     def __init__(self, bundle: Bundle) -> None:
         with safe_open(bundle.file(LANGUAGE_WEIGHTS), "numpy") as weights:
-            self._names = weights.metadata()["languages"].split()
+            self.names = weights.metadata()["languages"].split()
             self._table, self._weight, self._bias = map(
                 weights.get_tensor, ("spellings", "weight", "bias")
             )
-        self._covered = np.array([name in bundle.manifest.languages for name in self._names])
+        self._covered = np.array([name in bundle.manifest.languages for name in self.names])
         self._vectors: Cache[str, bytes] = Cache(*_WORDS)
 
     def of(self, lines: Sequence[Words]) -> list[str | None]:
@@ -53,9 +53,9 @@ class Languages:
             long, chances.argmax(1).tolist(), chances.max(1).tolist(), uncovered, strict=True
         ):
             if self._covered[best]:
-                found[at] = self._names[best] if chance >= _LIKELY else None
+                found[at] = self.names[best] if chance >= _LIKELY else None
             elif outside >= _SURELY_UNCOVERED and sizes[at] >= _SHORTEST_UNCOVERED:
-                found[at] = self._of_a_stretch(lines[at]) or self._names[best]
+                found[at] = self._of_a_stretch(lines[at]) or self.names[best]
         return found
 
     def _of_a_stretch(self, words: Words) -> str | None:
@@ -64,7 +64,7 @@ class Languages:
         if not stretches:
             return None
         chances = self._chances(stretches).max(0) * self._covered
-        return self._names[chances.argmax()] if chances.max() >= _SURELY_COVERED else None
+        return self.names[chances.argmax()] if chances.max() >= _SURELY_COVERED else None
 
     def _chances(self, lines: Sequence[Words]) -> Floats:
         if new := self._vectors.missing(chain.from_iterable(lines)):

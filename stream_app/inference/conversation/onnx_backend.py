@@ -15,6 +15,8 @@ from stream_app.inference.conversation.scorer import ConversationScorer
 from stream_app.inference.onnx_session import open_session
 
 _TOKEN_BUDGET = 256
+# For fewer, starting a thread and waking a core costs more than it saves.
+_TOKENS_A_THREAD = 16
 
 
 class OnnxBackend:
@@ -50,7 +52,8 @@ class OnnxBackend:
         batches.sort(key=lambda batch: -len(batch) * len(lines[batch[0]]))
         inputs = [{"tokens": np.array([lines[at] for at in batch])} for batch in batches]
         run = partial(self._encoder.run, ["logits"])
-        if (threads := min(self._threads, len(inputs))) == 1:
+        threads = min(self._threads, len(inputs), sum(map(len, lines)) // _TOKENS_A_THREAD)
+        if threads <= 1:
             results = list(map(run, inputs))
         else:
             # A pool that outlived the call would hang in a fork of the caller's process.

@@ -9,7 +9,7 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from stream_app.contract.events import Event
-from stream_app.contract.utterances import Line
+from stream_app.contract.utterances import Line, Utterance
 from stream_app.inference.conversation.encoding import Words
 from stream_app.inference.conversation.layout import ABUSE
 from stream_app.inference.conversation.reader import Reading
@@ -47,6 +47,20 @@ def unfinished(words: Words) -> bool:
     if words[-1] not in _DANGLING or any(map(category_of, words)):
         return False
     return words[-1] == "of" or NAME_CALLING.isdisjoint(words)
+
+
+def own_lines(utterance: Utterance, judged: Reading) -> list[Line]:
+    """The sender's earlier lines, as far back as one could bear on the judged line."""
+    event, context = utterance
+    own = [line for line in context[::-1] if line.player_id == event.player_id]
+    if judged.taunting >= _NEGLIGIBLE or judged.score.categories.get("grooming", 0) >= _FAINT_SIGN:
+        return own
+    later = event.sent_at
+    for count, line in enumerate(own):
+        if later - line.sent_at > _PIECE_GAP_MS:
+            return own[:count]
+        later = line.sent_at
+    return own
 
 
 def repeated_taunt(event: Event, own: Sequence[Line], readings: Mapping[str, Reading]) -> float:

@@ -1,7 +1,7 @@
 """Reading a line on its own, once: most lines repeat, and each is later another's context."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, repeat
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import chain, compress, repeat
 
 import numpy as np
 from msgspec import Struct
@@ -30,11 +30,14 @@ from stream_app.inference.conversation.layout import (
     LANGUAGE_WEIGHTS,
     Shape,
 )
-from stream_app.inference.conversation.second_opinion import SecondOpinion
+from stream_app.inference.conversation.memory import Memory
+from stream_app.inference.conversation.second_opinion import Question, SecondOpinion
 
-# Entries and total length of a generation, for each cache. Together they hold about 100 MB.
-_TEXTS = 35_000, 1_000_000
-_LINES = 15_000, 100_000
+# 90 MB of texts' logits, which is the contexts of about 100,000 matches.
+_REMEMBERED = 780_000
+# Entries and total length of a generation, for each cache. Together they hold about 40 MB.
+_TEXTS = 8000, 250_000
+_GLANCES = 4000, 30_000
 _WORDS = 10_000, 200_000
 
 # `grooming` reaches 1 with this many sure signs. Children pry too, so that counts for less.
@@ -65,13 +68,19 @@ class Reading(Struct, frozen=True, gc=False):
     taunting: float
     # Whether it could be part of a sentence that is sent in pieces.
     piece: float
-    # Whether it could make a plain reply to it cruel.
-    opening: float
 
 
 def probabilities(logits: Floats) -> NDArray[np.float64]:
     """Rounded, since verdicts carry them as they are."""
     return (0.5 + 0.5 * np.tanh(logits.astype(np.float64) / 2)).round(5)
+
+
+def _highest(logits: Floats, parts: list[list[Words]]) -> Floats:
+    """Of each line's windows, the highest logit of each head."""
+    if len(logits) == len(parts):
+        return logits
+    counts = np.array([len(each) for each in parts])
+    return np.maximum.reduceat(logits, counts.cumsum() - counts)
 
 
 class Reader:
@@ -80,27 +89,45 @@ class Reader:
         self.tables = WordTables.of(bundle)
         self.second_opinion = SecondOpinion(bundle, shape, backend) if shape.encoder else None
         self._languages = Languages(bundle) if LANGUAGE_WEIGHTS in bundle.manifest.files else None
+        # A row is a line's logits, and then its language's place in `_names`.
+        self._names = [None, *(self._languages.names if self._languages else ())]
+        self._memory = Memory(_REMEMBERED, len(shape.heads) + 1)
         self._texts: Cache[str, Reading] = Cache(*_TEXTS)
-        self._lines: Cache[Words, Reading] = Cache(*_LINES)
-        self._glances: Cache[Words, Reading] = Cache(*_LINES)
+        self._glances: Cache[Words, Reading] = Cache(*_GLANCES)
         self._vectors: Cache[str, bytes] = Cache(*_WORDS)
 
-    def texts(self, texts: Iterable[str]) -> Mapping[str, Reading]:
-        """A reading of each text, among others."""
+    def texts(
+        self, texts: Collection[str], put_off: set[Question] | None = None
+    ) -> dict[str, Reading]:
+        """Given `put_off`, a text that would wait for the encoder only adds its questions."""
         if new := self._texts.missing(texts):
-            lines = list(map(words_of, new))
-            self._texts.add(new, map(self.lines(lines).__getitem__, lines))
-        return self._texts.current
+            lines = dict(zip(new, map(words_of, new), strict=True))
+            rows, ready = self._rows(new, lines.__getitem__, put_off)
+            readings = self._readings(list(lines.values()), rows, calibrated=True)
+            self._texts.add(list(compress(new, ready)), compress(readings, ready))
+        cached = self._texts.current
+        return {text: cached[text] for text in texts if text in cached}
 
-    def lines(self, lines: Iterable[Words]) -> Mapping[Words, Reading]:
-        if new := self._lines.missing(lines):
-            self._lines.add(new, self._read(new, whole=True))
-        return self._lines.current
+    def earlier(self, texts: Sequence[str]) -> tuple[Floats, NDArray[np.float64]]:
+        """All that a context needs of its lines: the logits of HEADS, and each one's `opening`."""
+        rows, _ = self._rows(texts, words_of, None)
+        return rows[:, : len(HEADS)], probabilities(rows[:, _OPENING:-1]).max(1, initial=0)
+
+    def are_ready(self, texts: Sequence[str], put_off: set[Question]) -> list[bool]:
+        """Whether `earlier` could answer without the encoder."""
+        return self._rows(texts, words_of, put_off)[1]
+
+    def lines(self, lines: Iterable[Words]) -> dict[Words, Reading]:
+        if not (unique := list(set(lines))):
+            return {}
+        readings = self._readings(unique, self._read(unique, None)[0], calibrated=True)
+        return dict(zip(unique, readings, strict=True))
 
     def glances(self, lines: Iterable[Words]) -> Mapping[Words, Reading]:
         """Readings by the fast model alone, with no language and an uncalibrated toxicity."""
         if new := self._glances.missing(lines):
-            self._glances.add(new, self._read(new, whole=False))
+            rows = np.column_stack([self._fast(new), np.zeros(len(new), np.float32)])
+            self._glances.add(new, self._readings(new, rows, calibrated=False))
         return self._glances.current
 
     def unfit(self, names: Sequence[str]) -> list[float] | None:
@@ -108,17 +135,53 @@ class Reader:
         if not self.second_opinion or not names:
             return None
         lines = [words_of(name)[: self._shape.window] for name in names]
-        fast = self._logits(lines, [None] * len(lines), None)
+        fast = self._fast(lines)
         unfit: list[float] = probabilities(self.second_opinion.of(lines, fast)[:, _NAME]).tolist()
         return unfit
 
-    def _read(self, new: list[Words], *, whole: bool) -> Iterable[Reading]:
-        languages: list[str | None] = [None] * len(new)
-        if whole and self._languages:
-            languages = self._languages.of(new)
-        logits = self._logits(new, languages, self.second_opinion if whole else None)
+    def _fast(self, lines: list[Words]) -> Floats:
+        parts = self._windows(lines)
+        return _highest(self._logits(parts), parts)
+
+    def _rows(
+        self, texts: Sequence[str], words: Callable[[str], Words], put_off: set[Question] | None
+    ) -> tuple[Floats, list[bool]]:
+        """From memory, or else from the model. A row that is not ready lacks its second opinion."""
+        rows, ready = self._memory.recall(texts)
+        if unknown := np.flatnonzero(~ready).tolist():
+            lines: dict[Words, int] = {}
+            new = dict.fromkeys(texts[at] for at in unknown)
+            places = {text: lines.setdefault(words(text), len(lines)) for text in new}
+            read, whole = self._read(list(lines), put_off)
+            asked = [places[texts[at]] for at in unknown]
+            rows[unknown], ready[unknown] = read[asked], whole[asked]
+            kept = [text for text, place in places.items() if whole[place]]
+            self._memory.keep(kept, read[[places[text] for text in kept]])
+        return rows, ready.tolist()
+
+    def _read(
+        self, lines: list[Words], put_off: set[Question] | None
+    ) -> tuple[Floats, NDArray[np.bool_]]:
+        """A row for each line, and whether it has all its second opinions."""
+        languages = self._languages.of(lines) if self._languages else [None] * len(lines)
+        parts, whole = self._windows(lines), np.ones(len(lines), np.bool_)
+        logits = self._logits(parts)
+        if opinion := self.second_opinion:
+            questions: dict[int, Question] = {}
+            for line, asked in opinion.questions(parts, languages, logits).items():
+                if put_off is None or all(map(opinion.is_answered, asked.values())):
+                    questions |= asked
+                else:
+                    put_off.update(asked.values())
+                    whole[line] = False
+            if questions:
+                opinion.revise(questions, logits)
+        numbers = np.array(list(map(self._names.index, languages)), np.float32)
+        return np.column_stack([_highest(logits, parts), numbers]), whole
+
+    def _readings(self, new: list[Words], rows: Floats, *, calibrated: bool) -> Iterable[Reading]:
+        logits, languages = rows[:, :-1], [self._names[int(n)] for n in rows[:, -1].tolist()]
         chances = probabilities(logits)
-        openings = chances[:, _OPENING:].max(1, initial=0).tolist()
         safety = chances[:, _SAFETY]
         if safety.size:
             # The root lets faint signs add up, and most of them are faint.
@@ -129,7 +192,7 @@ class Reader:
             safety[:, _GROOMING] = (signs / _GROOMING_SIGNS).round(5)
         logits = np.ascontiguousarray(logits[:, : len(HEADS)])
         toxicity = chances[:, _TOXICITY]
-        if whole:
+        if calibrated:
             no_context = np.zeros_like(logits[:, None]), np.full((len(new), 1), NOBODY, np.int64)
             toxicity = probabilities(self._backend.context(logits, *no_context))
         categories = chances[:, : len(ASSESSED)]
@@ -139,25 +202,19 @@ class Reader:
         scores = map(Score, toxicity.tolist(), named, repeat(None), languages)
         pieces = chances[:, _PIECE].tolist()
         offences = categories[:, _ABUSE].max(1).tolist()
-        return map(Reading, new, as_bytes(logits), scores, offences, taunting, pieces, openings)
+        return map(Reading, new, as_bytes(logits), scores, offences, taunting, pieces)
 
-    def _logits(
-        self, lines: list[Words], languages: list[str | None], opinion: SecondOpinion | None
-    ) -> Floats:
-        """Of a line's windows, the highest logit of each head."""
-        parts = [windows(words or ("",), self._shape.window) for words in lines]
+    def _windows(self, lines: list[Words]) -> list[list[Words]]:
+        return [windows(words or ("",), self._shape.window) for words in lines]
+
+    def _logits(self, parts: list[list[Words]]) -> Floats:
+        """The fast model's, with a row for each window of each line."""
         unique = list(set(chain.from_iterable(parts)))
         limits = self._backend.word_budget, self._backend.words_a_run
         batches = [[unique[i] for i in each] for each in by_length(list(map(len, unique)), *limits)]
         logits = np.concatenate(self._backend.lines(self._encode, batches))
         rows = {window: row for row, window in enumerate(chain.from_iterable(batches))}
-        logits = logits[[rows[window] for window in chain.from_iterable(parts)]]
-        if opinion:
-            opinion.revise(parts, languages, logits)
-        if len(logits) == len(lines):
-            return logits
-        counts = np.array([len(each) for each in parts])
-        return np.maximum.reduceat(logits, counts.cumsum() - counts)
+        return logits[[rows[window] for window in chain.from_iterable(parts)]]
 
     def _encode(self, batch: list[Words]) -> LineInputs:
         if new := self._vectors.missing(chain.from_iterable(batch)):

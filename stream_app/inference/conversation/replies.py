@@ -4,10 +4,13 @@ This is the one way in which another player's line moves a category. It could be
 trap, so only the very next line is a reply, and the encoder must be sure.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
 
 from stream_app.contract.utterances import Utterance
-from stream_app.inference.conversation.encoding import OTHER
+from stream_app.inference.conversation.encoding import OTHER, words_of
 from stream_app.inference.conversation.layout import ABUSE, ALL_HEADS
 from stream_app.inference.conversation.reader import Reading, probabilities
 from stream_app.inference.conversation.second_opinion import SecondOpinion
@@ -21,17 +24,22 @@ _ABUSE = [ALL_HEADS.index(name) for name in ABUSE]
 
 
 def cruel_replies(
-    utterances: Sequence[Utterance], readings: Mapping[str, Reading], opinion: SecondOpinion
+    utterances: Sequence[Utterance],
+    readings: Sequence[Reading],
+    openings: NDArray[np.float64],
+    opinion: SecondOpinion,
 ) -> Iterator[tuple[int, dict[str, float]]]:
-    """The categories that rise, by the index of the utterance."""
+    """The categories that rise, by the index of the utterance.
+
+    `openings` say whether the line before each could make a plain reply to it cruel.
+    """
     replies = {}
-    for index, (event, context) in enumerate(utterances):
-        if not context or (answered := readings[context[-1].text]).opening < _LIKELY:
-            continue
-        line, reply = context[-1], readings[event.text]
+    for index in np.flatnonzero(openings >= _LIKELY).tolist():
+        (event, context), reply = utterances[index], readings[index]
+        line = context[-1]
         prompt = line.player_id != event.player_id and event.sent_at - line.sent_at <= _GAP_MS
         if prompt and reply.offence < _LIKELY and 0 < len(reply.words) <= _LONGEST:
-            replies[index] = (OTHER, answered.words[-2 * _LONGEST :]), reply.words
+            replies[index] = (OTHER, words_of(line.text)[-2 * _LONGEST :]), reply.words
     if not replies:
         return
     scores = probabilities(opinion.after(list(replies.values()))[:, _ABUSE]).tolist()

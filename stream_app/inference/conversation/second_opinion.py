@@ -4,7 +4,8 @@ Two unlike models rarely make the same mistake, so the mean of their logits rais
 alarms than either. The encoder costs about twenty times as much, so most lines never reach it.
 """
 
-from collections.abc import Sequence
+from array import array
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from itertools import chain
 
@@ -33,6 +34,10 @@ _FOREIGN_DOUBT = -2.5
 _SURE_INSULT, _SURE_LISTED_INSULT = 2.0, 0.0
 # The languages in which the fast model has read real game chat.
 _FAMILIAR = (None, "en", "ru")
+_MOST_ANSWERS = 20_000
+
+# The packed tokens of a window that is in doubt.
+Question = bytes
 
 
 class SecondOpinion:
@@ -42,27 +47,41 @@ class SecondOpinion:
         self._room = min(_TOKENS, shape.encoder.places if shape.encoder else 0)
         self._shares = np.array([shape.encoder_shares.get(h, 0) for h in ALL_HEADS], np.float32)
         self._foreign = set(bundle.manifest.languages).difference(_FAMILIAR)
+        # A plain dict, since two threads use it.
+        self._answers: dict[Question, Floats] = {}
 
-    def revise(
+    def questions(
         self, lines: list[list[Words]], languages: Sequence[str | None], logits: Floats
-    ) -> None:
-        """Mend `logits` in place. It has a row for each window of each line."""
+    ) -> dict[int, dict[int, Question]]:
+        """By the line, and by the row of `logits`, which has one for each window of each line."""
         windows = list(chain.from_iterable(lines))
         owners = np.repeat(np.arange(len(lines)), list(map(len, lines)))
         foreign = np.array([language in self._foreign for language in languages])[owners]
         doubts = self._doubts(windows, foreign, logits)
         rows = np.flatnonzero(doubts > 0)
         rooms = [self._room] * len(lines)
-        chosen = {}
+        chosen: dict[int, dict[int, Question]] = {}
         for row in rows[np.argsort(-doubts[rows], kind="stable")].tolist():
             if rooms[owners[row]] > 0:
                 tokens = tokens_of(self._ids, windows[row])
                 rooms[owners[row]] -= len(tokens)
                 if rooms[owners[row]] >= 0:
-                    chosen[row] = tokens
-        if chosen:
-            opinions = self._backend.encoder(list(chosen.values()))
-            logits[list(chosen)] += self._shares * (opinions - logits[list(chosen)])
+                    chosen.setdefault(owners[row], {})[row] = array("I", tokens).tobytes()
+        return chosen
+
+    def is_answered(self, question: Question) -> bool:
+        return question in self._answers
+
+    def ask_ahead(self, questions: Collection[Question]) -> None:
+        """Any thread may call this."""
+        self._ask([question for question in questions if not self.is_answered(question)])
+
+    def revise(self, questions: Mapping[int, Question], logits: Floats) -> None:
+        """Mend these rows in place."""
+        answers = {question: self._answers.get(question) for question in questions.values()}
+        answers |= self._ask([question for question, said in answers.items() if said is None])
+        rows, opinions = list(questions), np.array([answers[q] for q in questions.values()])
+        logits[rows] += self._shares * (opinions - logits[rows])
 
     def of(self, lines: Sequence[Words], logits: Floats) -> Floats:
         """The fast model's `logits` of these lines, with the encoder's share in them."""
@@ -73,6 +92,16 @@ class SecondOpinion:
         """The encoder's logits of each reply, read after the line that it answers."""
         tokens = [tokens_of(self._ids, words, [turn])[: self._room] for turn, words in replies]
         return self._backend.encoder(tokens)
+
+    def _ask(self, questions: list[Question]) -> dict[Question, Floats]:
+        if not questions:
+            return {}
+        opinions = self._backend.encoder([array("I", each).tolist() for each in questions])
+        answers = dict(zip(questions, opinions, strict=True))
+        if len(self._answers) > _MOST_ANSWERS:
+            self._answers.clear()
+        self._answers.update(answers)
+        return answers
 
     def _doubts(self, windows: list[Words], foreign: np.ndarray, logits: Floats) -> Floats:
         """Above zero for a window that is in doubt, and the higher the graver."""
