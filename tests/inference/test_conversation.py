@@ -72,7 +72,13 @@ def test_a_score_does_not_depend_on_its_batch_or_on_the_cache(bundle, match, mon
         monkeypatch.setattr(reader, cache, (5, 100))
     forgetful = load_scorer(bundle)
     singly = [forgetful.score([utterance])[0] for utterance in reversed(match)][::-1]
-    assert numbers(singly) == pytest.approx(numbers(together), abs=2e-5)
+    assert singly == together
+
+
+def test_the_encoder_gives_a_line_the_same_bits_alone_and_among_others(bundle):
+    backend, rng = OnnxBackend(bundle, 1), random.Random(0)
+    lines = [[0, *rng.sample(range(4, 5000), length)] for length in (2, 7, 30) for _ in range(5)]
+    assert backend.encoder(lines).tolist() == [backend.encoder([x])[0].tolist() for x in lines]
 
 
 def test_a_score_does_not_depend_on_the_number_of_threads(bundle, scorer, match):
@@ -146,7 +152,7 @@ def test_a_preview_finds_the_doubts_and_leaves_the_encoder_nothing_of_them(bundl
     assert sum(preview.doubts(match)) > sum(doubts)
     preview.settle()
     backend.slow.clear()
-    assert numbers(previewed.score(alone)) == pytest.approx(numbers(scorer.score(alone)), abs=2e-5)
+    assert previewed.score(alone) == scorer.score(alone)
     assert not backend.slow
 
 

@@ -77,8 +77,9 @@ class Encoder(nn.Module):
 
 def pooled(states: Tensor, tokens: Tensor) -> Tensor:
     """The mean state of each judged line's own tokens."""
-    judged = (_in_last_line(tokens) & (tokens != PADDING))[:, :, None]
-    return (states * judged).sum(1) / judged.sum(1)
+    judged = (_in_last_line(tokens) & (tokens != PADDING)).to(states.dtype)[:, None]
+    # A product with two rows, since ONNX Runtime rounds a plain sum by the batch's shape.
+    return (judged.expand(-1, 2, -1) @ states)[:, 0] / judged.sum(2)
 
 
 def padded(lines: list[list[int]], device: torch.device) -> Tensor:
