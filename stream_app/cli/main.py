@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from stream_app.contract.errors import UserError
+from stream_app.garbage import uncollected
 
 # Each is the `command` of the module with its name. The summaries let --help import none of them.
 COMMANDS = {
@@ -35,7 +36,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"stream_app.cli.commands.{cmd_name}").command
+        with uncollected():
+            command: click.Command = import_module(f"stream_app.cli.commands.{cmd_name}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import tempfile
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import orjson
 from pydantic import BaseModel, ValidationError
 
 from stream_app.contract.errors import UserError, describe
+from stream_app.cores import cores
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
@@ -68,10 +70,13 @@ def load_bundle(path: Path | None = None) -> Bundle:
     """Open a bundle, or the shipped one, and refuse it if it is damaged or too new."""
     path = path or MODELS / "default"
     manifest = _read_manifest(path)
-    for name, checksum in manifest.files.items():
+    for name in manifest.files:
         if Path(name).name != name or not (path / name).is_file():
             raise UserError(f"The model in {path} is damaged: {name} is missing.")
-        if _checksum(path / name) != checksum:
+    with ThreadPoolExecutor(cores()) as pool:
+        found = pool.map(_checksum, [path / name for name in manifest.files])
+    for (name, checksum), actual in zip(manifest.files.items(), found, strict=True):
+        if actual != checksum:
             raise UserError(f"The model in {path} is damaged: {name} fails its checksum.")
     return Bundle(path, manifest)
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from stream_app.contract.errors import UserError
-from stream_app.contract.scores import Scorer
+from stream_app.contract.scores import Scorer, WordScorer
 from stream_app.inference.bundle import Bundle
 from stream_app.inference.extras import train_extra
 
@@ -19,8 +19,14 @@ _MODULES = {
 
 
 def load_scorer(
-    bundle: Bundle, backend: str = "onnx", device: str = "cpu", threads: int = 1
+    bundle: Bundle,
+    backend: str = "onnx",
+    device: str = "cpu",
+    threads: int = 1,
+    *,
+    brief: bool = False,
 ) -> Scorer:
+    """For a `brief` run the encoder opens when a line needs it, which may be never."""
     if backend not in BACKENDS:
         raise UserError(f"Unknown backend {backend!r}. Choose {' or '.join(BACKENDS)}.")
     if backend == "onnx" and device != "cpu":
@@ -33,4 +39,7 @@ def load_scorer(
         )
     with train_extra("--backend torch"):
         scorer: Scorer = import_module(_MODULES[family, backend]).load(bundle, device, threads)
+    if not brief and isinstance(scorer, WordScorer):
+        # The encoder reads every name, so it opens now, while its files are as they were checked.
+        scorer.unfit(["name"])
     return scorer

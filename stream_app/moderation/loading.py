@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stream_app.cores import cores
+from stream_app.garbage import uncollected
 from stream_app.inference.bundle import load_bundle
 from stream_app.inference.scorers import load_scorer
 from stream_app.moderation.moderator import Moderator
@@ -31,7 +32,8 @@ class ModeratorSettings:
         return self.threads == 1 and self.backend == "onnx"
 
 
-def load_moderator(settings: ModeratorSettings) -> Moderator:
+@uncollected()
+def load_moderator(settings: ModeratorSettings, *, brief: bool = False) -> Moderator:
     bundle = load_bundle(settings.model)
     manifest = bundle.manifest
     # A model without categories has nothing but its toxicity to be judged by.
@@ -42,7 +44,8 @@ def load_moderator(settings: ModeratorSettings) -> Moderator:
         from stream_app.inference.brar.tagger import load_tagger
 
         tag = load_tagger(bundle).tag
-    scorer = load_scorer(bundle, settings.backend, settings.device, settings.threads or cores())
+    threads = settings.threads or cores()
+    scorer = load_scorer(bundle, settings.backend, settings.device, threads, brief=brief)
     coverage = Coverage(manifest.scripts, manifest.languages)
     return Moderator(scorer, policy, coverage, load_glossary(), bundle.version, tag)
 

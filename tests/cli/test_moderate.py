@@ -44,13 +44,16 @@ def test_a_pipe_that_needs_an_option_is_not_read_to_its_end():
     assert "--start" in done.stderr and done.stderr.count("\n") == 20
 
 
-def test_any_number_of_jobs_gives_the_same_verdicts_in_the_same_order():
+@pytest.mark.parametrize("one_match", [False, True])
+def test_any_number_of_jobs_gives_the_same_verdicts_in_the_same_order(one_match, tmp_path):
     header, *rows = SAMPLE.read_text(encoding="utf-8").splitlines(keepends=True)
     log = header + "".join(f"{copy}{row}" for row in rows for copy in range(30))
+    (path := tmp_path / "chat.csv").write_text(log, encoding="utf-8")
+    options = [*START, *["--column", "match_id=match_id[*=lobby]"] * one_match]
 
     def decisions(jobs):
-        verdicts = records(run("moderate", "-", *START, "--jobs", jobs, input=log).stdout)
-        return [(v["message_id"], v["masked_text"], v.get("evidence")) for v in verdicts]
+        verdicts = records(run("moderate", path, *options, "--jobs", jobs).stdout)
+        return [verdict | {"judged_at": 0} for verdict in verdicts]
 
     alone = decisions(1)
     assert len(alone) == 30 * len(rows)

@@ -21,6 +21,8 @@ from stream_app.moderation.loading import ModeratorSettings, load_moderator
 
 # The encoder runs once for each length of line in a batch, so a larger one costs less a line.
 _BATCH_A_JOB = 4096
+# A smaller file is judged sooner than more jobs would start and end.
+_BRIEF_BYTES = 16 * 1024
 
 
 @click.command("moderate")
@@ -43,8 +45,9 @@ def command(
     """
     # Its jobs already take a core each.
     moderator = replace(moderator, threads=moderator.threads or 1)
-    jobs = _jobs(jobs, moderator)
-    loaded = load_moderator(moderator)
+    brief = not jobs and file.is_file() and file.stat().st_size < _BRIEF_BYTES
+    jobs = 1 if brief else _jobs(jobs, moderator)
+    loaded = load_moderator(moderator, brief=brief)
     collect_rarely()
 
     def write(verdicts: list[bytes]) -> None:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
+from onnxruntime import InferenceSession
 
 from stream_app.inference.batching import by_length
 from stream_app.inference.bundle import Bundle
@@ -29,8 +30,11 @@ class OnnxBackend:
         self._threads = threads
         self._lines = open_session(bundle.file(LINES_GRAPH), 1)
         self._context = open_session(bundle.file(CONTEXT_GRAPH), 1)
-        if ENCODER_GRAPH in bundle.manifest.files:
-            self._encoder = open_session(bundle.file(ENCODER_GRAPH), 1)
+        self._bundle = bundle
+
+    @cached_property
+    def _encoder(self) -> InferenceSession:
+        return open_session(self._bundle.file(ENCODER_GRAPH), 1)
 
     def lines(
         self, encode: Callable[[list[Words]], LineInputs], batches: Sequence[list[Words]]

@@ -5,8 +5,8 @@ alarms than either. The encoder costs about twenty times as much, so most lines 
 """
 
 from array import array
-from collections.abc import Collection, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
@@ -42,13 +42,16 @@ Question = bytes
 
 class SecondOpinion:
     def __init__(self, bundle: Bundle, shape: Shape, backend: Backend) -> None:
-        self._ids = partial(ids_of, Tokenizer.from_file(str(bundle.file(ENCODER_TOKENIZER))))
-        self._backend = backend
+        self._bundle, self._backend = bundle, backend
         self._room = min(_TOKENS, shape.encoder.places if shape.encoder else 0)
         self._shares = np.array([shape.encoder_shares.get(h, 0) for h in ALL_HEADS], np.float32)
         self._foreign = set(bundle.manifest.languages).difference(_FAMILIAR)
         # A plain dict, since two threads use it.
         self._answers: dict[Question, Floats] = {}
+
+    @cached_property
+    def _ids(self) -> Callable[[Words], list[int]]:
+        return partial(ids_of, Tokenizer.from_file(str(self._bundle.file(ENCODER_TOKENIZER))))
 
     def questions(
         self, lines: list[list[Words]], languages: Sequence[str | None], logits: Floats
