@@ -24,6 +24,7 @@ PARTS = (
     "http",
     "layouts",
     "ways",
+    "many-matches",
     "two-workers",
     "flood",
     "queue",
@@ -31,6 +32,7 @@ PARTS = (
     "history",
     "history-5x",
 )
+_OFFLINE_LINES = 45_000
 RATES = (250, 500, 1000, 2000)
 # Each is a figure, and what it is divided by.
 COMPARISONS = {
@@ -49,6 +51,7 @@ Subjects = dict[str, Callable[[], dict[str, float]]]
 def offline_subjects(events: list[Fields], data: Path, folder: Path) -> Subjects:
     from benchmarks import offline
 
+    events = events[:_OFFLINE_LINES]
     rates = {
         "toxic-bert": offline.toxic_bert(events),
         "moderate --tags": offline.moderate(events, folder, "--tags"),
@@ -110,6 +113,8 @@ def main(data: Path, out: Path, runs: int, only: tuple[str, ...]) -> None:
         offline = offline_subjects(events, data, folder) if "offline" in parts else {}
         bench = Bench(broker.address, broker.data_dir, folder, events)
         measure(report, bench, offline, out.resolve(), parts, runs)
+        for times in (1, 10) if "many-matches" in parts else ():
+            report.add(f"{times}x the live matches", bench.many_matches(times))
         if "ways" in parts:
             lines = twitch(data)
             timings = ways.in_python(lines, data, folder), ways.from_files(lines, folder)

@@ -3,6 +3,7 @@
 import csv
 from collections import Counter
 from collections.abc import Iterator
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,17 @@ def twitch(data: Path) -> list[Fields]:
         }
         for number, row in enumerate(rows)
     ]
+
+
+def at_once(events: list[Fields], times: int) -> list[Fields]:
+    """Copies of the matches, all under way together, so that their contexts share the memory."""
+    copies = multiplied(events, times)
+    players = (event["player_id"] for _ in range(times) for event in events)
+    named = (
+        event | {"player_id": f"{player}.{event['match_id']}"}
+        for event, player in zip(copies, players, strict=True)
+    )
+    return sorted(named, key=itemgetter("sent_at"))
 
 
 def multiplied(events: list[Fields], times: int) -> Iterator[Fields]:

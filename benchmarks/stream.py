@@ -12,7 +12,7 @@ from time import perf_counter, sleep
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks import flood, queue, ways
-from benchmarks.chat import Fields, multiplied
+from benchmarks.chat import Fields, at_once, multiplied
 from benchmarks.history import History, history
 from benchmarks.latency import through_http, through_kafka
 from benchmarks.quix import Quix
@@ -91,6 +91,11 @@ class Bench:
             worker, figures = self._drain(deployment, len(self._events))
             figures |= self._topic_bytes(deployment, len(self._events))
             return {**figures, "idle % of a core": self._idle(worker)}
+
+    def many_matches(self, times: int) -> Figures:
+        with self._deployment() as deployment:
+            deployment.publish(at_once(self._events, times))
+            return self._drain(deployment, times * len(self._events))[1]
 
     def _topic_bytes(self, deployment: Deployment, messages: int) -> Figures:
         """What the broker holds of each, less any that it has compacted already."""

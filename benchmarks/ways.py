@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -22,18 +22,25 @@ from tests.support.cluster import Deployment, Worker
 
 Timings = Iterator[tuple[str, dict[str, float]]]
 
-_LANGUAGE_LINES = 550
+_BLOCKS = 20
+_LANGUAGE_LINES = 1000
 _BATCH = 100
 
 
 def _timed(run: Callable[[Any], object], items: Sequence[Any], small: int) -> dict[str, float]:
-    """The two inputs share no item, so that the second finds no more in a cache than chat would."""
-    figures = {}
-    for part in (items[:small], items[small : 11 * small]):
+    """Ten small inputs, and one as large as all ten.
+
+    They take blocks of the items in turns, since some stretches of chat cost twice as much as
+    others. The large one runs in the middle, so that both find the caches about as full.
+    """
+    blocks = [items[start : start + small] for start in range(0, _BLOCKS * small, small)]
+    smalls, large = blocks[::2], list(chain.from_iterable(blocks[1::2]))
+    seconds = dict.fromkeys((small, len(large)), 0.0)
+    for part in (*smalls[:5], large, *smalls[5:]):
         started = perf_counter()
         run(part)
-        figures[f"µs each of {len(part):,}"] = (perf_counter() - started) / len(part) * 1e6
-    return figures
+        seconds[len(part)] += perf_counter() - started
+    return {f"µs each of {size:,}": total / len(large) * 1e6 for size, total in seconds.items()}
 
 
 def in_python(lines: list[Fields], data: Path, folder: Path) -> Timings:
@@ -53,7 +60,7 @@ def in_python(lines: list[Fields], data: Path, folder: Path) -> Timings:
     moderator = Moderator()
     for language, rows in groupby(harmless(data), lambda row: row.language):
         texts = [row.text for row in islice(rows, _LANGUAGE_LINES)]
-        yield f"Python, {language}", _timed(moderator.moderate, texts, len(texts) // 11)
+        yield f"Python, {language}", _timed(moderator.moderate, texts, len(texts) // _BLOCKS)
 
 
 def from_files(lines: list[Fields], folder: Path) -> Timings:
@@ -65,10 +72,15 @@ def from_files(lines: list[Fields], folder: Path) -> Timings:
         frame = pd.DataFrame(part).assign(label=[int(at % 9 == 0) for at in range(len(part))])
         getattr(frame, f"to_{save}")(log, index=False)
         arguments = [sys.executable, "-m", "stream_app", command, log]
+        if command == "finetune":
+            out, work = folder / "tuned", folder / "tuning"
+            arguments[3:] = ["train", command, "--log", log, "--out", out, "--work", work]
+            arguments += ["--set", "keep_worse=true"]
         subprocess.run(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
 
     for command, save in (("moderate", "csv"), ("moderate", "parquet"), ("evaluate", "csv")):
         yield f"{command}, {save}", _timed(partial(run, command, save), lines, 3000)
+    yield "finetune, csv", _timed(partial(run, "finetune", "csv"), lines, 1000)
 
 
 def served(deployment: Deployment, worker: Worker, registry: str, lines: list[Fields]) -> Timings:
@@ -96,7 +108,10 @@ def served(deployment: Deployment, worker: Worker, registry: str, lines: list[Fi
 
     for path, (size, _) in requests.items():
         small = max(50, 3 * size)
-        yield f"POST {path}", _timed(partial(ask, path), list(islice(fresh, 11 * small)), small)
+        yield (
+            f"POST {path}",
+            _timed(partial(ask, path), list(islice(fresh, _BLOCKS * small)), small),
+        )
 
     def publish(records: list[bytes]) -> None:
         deployment.publish(records)
@@ -108,4 +123,7 @@ def served(deployment: Deployment, worker: Worker, registry: str, lines: list[Fi
     avro = AvroSerializer(SchemaRegistryClient({"url": registry}), schema)
     about = SerializationContext(deployment.chat, MessageField.VALUE)
     for name, encode in (("JSON", deployment.encode), ("Avro", lambda line: avro(line, about))):
-        yield f"Kafka, {name}", _timed(publish, list(map(encode, islice(fresh, 33_000))), 3000)
+        yield (
+            f"Kafka, {name}",
+            _timed(publish, list(map(encode, islice(fresh, _BLOCKS * 3000))), 3000),
+        )
