@@ -85,7 +85,7 @@ def from_files(lines: list[Fields], folder: Path) -> Timings:
 
 def served(deployment: Deployment, worker: Worker, registry: str, lines: list[Fields]) -> Timings:
     """One request at a time. Every way gets lines that the worker has not seen."""
-    fresh = iter(lines)
+    fresh = (line for line in lines if line["text"].strip())
     requests: dict[str, tuple[int, Callable[[list[Fields]], Fields]]] = {
         "/v1/moderate": (1, lambda part: part[0]),
         "/v1/moderate/batch": (_BATCH, lambda part: {"events": part}),
