@@ -15,7 +15,7 @@ from stream_app.inference.conversation.layout import CONTEXT_GRAPH, ENCODER_GRAP
 from stream_app.inference.conversation.scorer import ConversationScorer
 from stream_app.inference.onnx_session import open_session
 
-_TOKEN_BUDGET = 256
+_TOKEN_BUDGET = 128
 # For fewer, starting a thread and waking a core costs more than it saves.
 _TOKENS_A_THREAD = 16
 

@@ -33,11 +33,11 @@ from stream_app.inference.conversation.layout import (
 from stream_app.inference.conversation.memory import Memory
 from stream_app.inference.conversation.second_opinion import Question, SecondOpinion
 
-# 90 MB of texts' logits, which is the contexts of about 100,000 matches.
-_REMEMBERED = 780_000
-# Entries and total length of a generation, for each cache. Together they hold about 40 MB.
-_TEXTS = 8000, 250_000
-_GLANCES = 4000, 30_000
+# 63 MB of texts' logits, which is the contexts of about 75,000 matches.
+_REMEMBERED = 540_000
+# Entries and total length of a generation, for each cache. Together they hold about 25 MB.
+_TEXTS = 4000, 150_000
+_GLANCES = 2000, 20_000
 _WORDS = 10_000, 200_000
 
 # `grooming` reaches 1 with this many sure signs. Children pry too, so that counts for less.

@@ -34,7 +34,7 @@ _FOREIGN_DOUBT = -2.5
 _SURE_INSULT, _SURE_LISTED_INSULT = 2.0, 0.0
 # The languages in which the fast model has read real game chat.
 _FAMILIAR = (None, "en", "ru")
-_MOST_ANSWERS = 20_000
+_MOST_ANSWERS = 10_000
 
 # The packed tokens of a window that is in doubt.
 Question = bytes
