@@ -12,7 +12,7 @@ from msgspec import structs
 from stream_app.contract.errors import UserError
 from stream_app.contract.utterances import Utterance
 from stream_app.inference.bundle import load_bundle
-from stream_app.inference.conversation import reader, second_opinion
+from stream_app.inference.conversation import fast_model, reader, second_opinion
 from stream_app.inference.conversation.cache import Cache
 from stream_app.inference.conversation.encoding import spelling_rows, windows
 from stream_app.inference.conversation.layout import ABUSE
@@ -68,8 +68,8 @@ def test_a_score_does_not_depend_on_its_batch_or_on_the_cache(bundle, match, mon
     together = load_scorer(bundle).score(match)
     monkeypatch.setattr(reader, "_REMEMBERED", 6)
     monkeypatch.setattr(second_opinion, "_MOST_ANSWERS", 1)
-    for cache in ("_TEXTS", "_GLANCES", "_WORDS"):
-        monkeypatch.setattr(reader, cache, (5, 100))
+    for module, cache in ((reader, "_TEXTS"), (reader, "_GLANCES"), (fast_model, "_WORDS")):
+        monkeypatch.setattr(module, cache, (5, 100))
     forgetful = load_scorer(bundle)
     singly = [forgetful.score([utterance])[0] for utterance in reversed(match)][::-1]
     assert singly == together

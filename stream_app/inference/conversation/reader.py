@@ -1,26 +1,18 @@
 """Reading a line on its own, once: most lines repeat, and each is later another's context."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from itertools import chain, compress, repeat
+from itertools import compress, repeat
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
 from stream_app.contract.scores import FIRST_TAUNT, SAFETY, Score
-from stream_app.inference.batching import by_length
 from stream_app.inference.bundle import Bundle
-from stream_app.inference.conversation.backend import Backend, LineInputs
+from stream_app.inference.conversation.backend import Backend
 from stream_app.inference.conversation.cache import Cache
-from stream_app.inference.conversation.encoding import (
-    NOBODY,
-    Floats,
-    Words,
-    WordTables,
-    as_bytes,
-    windows,
-    words_of,
-)
+from stream_app.inference.conversation.encoding import NOBODY, Floats, Words, as_bytes, words_of
+from stream_app.inference.conversation.fast_model import FastModel, highest
 from stream_app.inference.conversation.languages import Languages
 from stream_app.inference.conversation.layout import (
     ABUSE,
@@ -35,10 +27,9 @@ from stream_app.inference.conversation.second_opinion import Question, SecondOpi
 
 # 63 MB of texts' logits, which is the contexts of about 75,000 matches.
 _REMEMBERED = 540_000
-# Entries and total length of a generation, for each cache. Together they hold about 25 MB.
+# Entries and total length of a generation, for each cache. Together they hold about 15 MB.
 _TEXTS = 4000, 150_000
 _GLANCES = 2000, 20_000
-_WORDS = 10_000, 200_000
 
 # `grooming` reaches 1 with this many sure signs. Children pry too, so that counts for less.
 _GROOMING_SIGNS = 2.1
@@ -75,18 +66,10 @@ def probabilities(logits: Floats) -> NDArray[np.float64]:
     return (0.5 + 0.5 * np.tanh(logits.astype(np.float64) / 2)).round(5)
 
 
-def _highest(logits: Floats, parts: list[list[Words]]) -> Floats:
-    """Of each line's windows, the highest logit of each head."""
-    if len(logits) == len(parts):
-        return logits
-    counts = np.array([len(each) for each in parts])
-    return np.maximum.reduceat(logits, counts.cumsum() - counts)
-
-
 class Reader:
     def __init__(self, bundle: Bundle, shape: Shape, backend: Backend) -> None:
         self._shape, self._backend = shape, backend
-        self.tables = WordTables.of(bundle)
+        self.fast = FastModel(bundle, shape, backend)
         self.second_opinion = SecondOpinion(bundle, shape, backend) if shape.encoder else None
         self._languages = Languages(bundle) if LANGUAGE_WEIGHTS in bundle.manifest.files else None
         # A row is a line's logits, and then its language's place in `_names`.
@@ -94,7 +77,6 @@ class Reader:
         self._memory = Memory(_REMEMBERED, len(shape.heads) + 1)
         self._texts: Cache[str, Reading] = Cache(*_TEXTS)
         self._glances: Cache[Words, Reading] = Cache(*_GLANCES)
-        self._vectors: Cache[str, bytes] = Cache(*_WORDS)
 
     def texts(
         self, texts: Collection[str], put_off: set[Question] | None = None
@@ -126,7 +108,7 @@ class Reader:
     def glances(self, lines: Iterable[Words]) -> Mapping[Words, Reading]:
         """Readings by the fast model alone, with no language and an uncalibrated toxicity."""
         if new := self._glances.missing(lines):
-            rows = np.column_stack([self._fast(new), np.zeros(len(new), np.float32)])
+            rows = np.column_stack([self.fast.of_lines(new), np.zeros(len(new), np.float32)])
             self._glances.add(new, self._readings(new, rows, calibrated=False))
         return self._glances.current
 
@@ -135,13 +117,9 @@ class Reader:
         if not self.second_opinion or not names:
             return None
         lines = [words_of(name)[: self._shape.window] for name in names]
-        fast = self._fast(lines)
+        fast = self.fast.of_lines(lines)
         unfit: list[float] = probabilities(self.second_opinion.of(lines, fast)[:, _NAME]).tolist()
         return unfit
-
-    def _fast(self, lines: list[Words]) -> Floats:
-        parts = self._windows(lines)
-        return _highest(self._logits(parts), parts)
 
     def _rows(
         self, texts: Sequence[str], words: Callable[[str], Words], put_off: set[Question] | None
@@ -164,8 +142,8 @@ class Reader:
     ) -> tuple[Floats, NDArray[np.bool_]]:
         """A row for each line, and whether it has all its second opinions."""
         languages = self._languages.of(lines) if self._languages else [None] * len(lines)
-        parts, whole = self._windows(lines), np.ones(len(lines), np.bool_)
-        logits = self._logits(parts)
+        parts, whole = self.fast.windows(lines), np.ones(len(lines), np.bool_)
+        logits = self.fast.of_windows(parts)
         if opinion := self.second_opinion:
             questions: dict[int, Question] = {}
             for line, asked in opinion.questions(parts, languages, logits).items():
@@ -177,7 +155,7 @@ class Reader:
             if questions:
                 opinion.revise(questions, logits)
         numbers = np.array(list(map(self._names.index, languages)), np.float32)
-        return np.column_stack([_highest(logits, parts), numbers]), whole
+        return np.column_stack([highest(logits, parts), numbers]), whole
 
     def _readings(self, new: list[Words], rows: Floats, *, calibrated: bool) -> Iterable[Reading]:
         logits, languages = rows[:, :-1], [self._names[int(n)] for n in rows[:, -1].tolist()]
@@ -203,25 +181,3 @@ class Reader:
         pieces = chances[:, _PIECE].tolist()
         offences = categories[:, _ABUSE].max(1).tolist()
         return map(Reading, new, as_bytes(logits), scores, offences, taunting, pieces)
-
-    def _windows(self, lines: list[Words]) -> list[list[Words]]:
-        return [windows(words or ("",), self._shape.window) for words in lines]
-
-    def _logits(self, parts: list[list[Words]]) -> Floats:
-        """The fast model's, with a row for each window of each line."""
-        unique = list(set(chain.from_iterable(parts)))
-        limits = self._backend.word_budget, self._backend.words_a_run
-        batches = [[unique[i] for i in each] for each in by_length(list(map(len, unique)), *limits)]
-        logits = np.concatenate(self._backend.lines(self._encode, batches))
-        rows = {window: row for row, window in enumerate(chain.from_iterable(batches))}
-        return logits[[rows[window] for window in chain.from_iterable(parts)]]
-
-    def _encode(self, batch: list[Words]) -> LineInputs:
-        if new := self._vectors.missing(chain.from_iterable(batch)):
-            self._vectors.add(new, as_bytes(self.tables.vectors(new)))
-        vectors, shape = self._vectors.current, self._shape
-        present = np.arange(len(batch[-1])) < np.array([len(words) for words in batch])[:, None]
-        words = np.zeros((*present.shape, shape.word_width), np.float32)
-        joined = b"".join([vectors[word] for words in batch for word in words])
-        words[present] = np.frombuffer(joined, np.float32).reshape(-1, words.shape[2])
-        return words, present.astype(np.float32)

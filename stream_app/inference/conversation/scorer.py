@@ -92,7 +92,7 @@ class ConversationScorer:
         runs = {}
         for index, lines in own.items():
             event = events[index]
-            if run := pieces_of(event, lines, by_text, self._reader.tables.vocabulary):
+            if run := pieces_of(event, lines, by_text, self._reader.fast.tables.vocabulary):
                 runs[index] = run
             taunt = repeated_taunt(event, lines, by_text)
             if taunt and taunt > by_text[event.text].score.categories["taunt"]:
