@@ -36,15 +36,14 @@ class Memory:
         """Of texts that it does not know."""
         keys = _keys(texts)
         while len(keys):
-            # Texts that share a set take turns, or they would all choose one place.
-            sets, first = np.unique(keys % len(self._keys), return_index=True)
+            sets = keys % len(self._keys)
             ways = self._used_at[sets].argmin(1)
             self._clock += 1
-            self._keys[sets, ways], self._used_at[sets, ways] = keys[first], self._clock
-            self._rows[ways, sets] = rows[first]
-            if len(first) == len(keys):
-                return
-            keys, rows = np.delete(keys, first), np.delete(rows, first, 0)
+            self._keys[sets, ways], self._used_at[sets, ways] = keys, self._clock
+            # Of texts that chose one place, one has it, and the others choose again.
+            placed = self._keys[sets, ways] == keys
+            self._rows[ways[placed], sets[placed]] = rows[placed]
+            keys, rows = keys[~placed], rows[~placed]
 
 
 def _keys(texts: Sequence[str]) -> Integers:

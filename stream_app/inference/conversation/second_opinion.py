@@ -61,7 +61,8 @@ class SecondOpinion:
         owners = np.repeat(np.arange(len(lines)), list(map(len, lines)))
         foreign = np.array([language in self._foreign for language in languages])[owners]
         doubts = self._doubts(windows, foreign, logits)
-        rows = np.flatnonzero(doubts > 0)
+        if not len(rows := np.flatnonzero(doubts > 0)):
+            return {}
         rooms = [self._room] * len(lines)
         chosen: dict[int, dict[int, Question]] = {}
         for row in rows[np.argsort(-doubts[rows], kind="stable")].tolist():
