@@ -19,7 +19,8 @@ def test_deleted_bytes_leave_an_idle_disk(tmp_path, monkeypatch):
     copy.write({b"row": secret})
     assert in_files()
     copy._db.compact_range(None, None)
-    # Or the writes alone would bring a compaction about.
-    copy._db.set_options({"level0_file_num_compaction_trigger": "10000"})
+    # Or the writes alone would bring a compaction about, or wait for one for ever.
+    for limit in ("stop_writes", "slowdown_writes", "file_num_compaction"):
+        copy._db.set_options({f"level0_{limit}_trigger": "10000"})
     copy.write({b"row": None})
     eventually(lambda: not in_files(), "the old file to go", 20)
