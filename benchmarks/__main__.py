@@ -90,6 +90,8 @@ def measure(
     for part, steps_of in (("flood", bench.floods), ("queue", bench.queue)):
         for step, figures in steps_of() if part in parts else ():
             report.add(f"{part}, {step}", figures)
+    for times in (1, 10) if "many-matches" in parts else ():
+        report.add(f"{times}x the live matches", bench.many_matches(times))
     if "scale" in parts:
         for times in (1, 1, 10, 1, 1):
             report.add(f"a player a message, {times}x", bench.scale(times))
@@ -113,8 +115,6 @@ def main(data: Path, out: Path, runs: int, only: tuple[str, ...]) -> None:
         offline = offline_subjects(events, data, folder) if "offline" in parts else {}
         bench = Bench(broker.address, broker.data_dir, folder, events)
         measure(report, bench, offline, out.resolve(), parts, runs)
-        for times in (1, 10) if "many-matches" in parts else ():
-            report.add(f"{times}x the live matches", bench.many_matches(times))
         if "ways" in parts:
             lines = twitch(data)
             timings = ways.in_python(lines, data, folder), ways.from_files(lines, folder)

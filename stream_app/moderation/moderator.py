@@ -58,11 +58,7 @@ class Moderator:
 
     def preview(self) -> Preview | None:
         """None for a model that takes no second opinion."""
-        return self._previews() if self._previews else None
-
-    @cached_property
-    def _previews(self) -> Callable[[], Preview] | None:
-        return self.scorer.preview if isinstance(self.scorer, PreviewingScorer) else None
+        return self.scorer.preview() if isinstance(self.scorer, PreviewingScorer) else None
 
     @cached_property
     def _words(self) -> Callable[[Sequence[str]], list[Score]] | None:

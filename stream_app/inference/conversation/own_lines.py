@@ -49,12 +49,17 @@ def unfinished(words: Words) -> bool:
     return words[-1] == "of" or NAME_CALLING.isdisjoint(words)
 
 
-def own_lines(utterance: Utterance, judged: Reading) -> list[Line]:
+def own_lines(utterance: Utterance, judged: Reading) -> Sequence[Line]:
     """The sender's earlier lines, as far back as one could bear on the judged line."""
     event, context = utterance
     own = [line for line in context[::-1] if line.player_id == event.player_id]
     if judged.taunting >= _NEGLIGIBLE or judged.score.categories.get("grooming", 0) >= _FAINT_SIGN:
         return own
+    return _in_quick_succession(event, own)
+
+
+def _in_quick_succession(event: Event, own: Sequence[Line]) -> Sequence[Line]:
+    """Those since the sender's last pause, which no run of pieces spans."""
     later = event.sent_at
     for count, line in enumerate(own):
         if later - line.sent_at > _PIECE_GAP_MS:
@@ -92,16 +97,13 @@ def pieces_of(
     A run starts after the sender's last offence, so that no offence is charged twice.
     """
     words = readings[event.text].words
-    run, length, later = [words], len(words), event.sent_at
-    for line in own:
+    run, length = [words], len(words)
+    for line in _in_quick_succession(event, own):
         reading = readings[line.text]
         length += len(reading.words)
-        if later - line.sent_at > _PIECE_GAP_MS or length > _JOINED_WORDS:
-            break
-        if not _is_piece(reading, words):
+        if length > _JOINED_WORDS or not _is_piece(reading, words):
             break
         run.insert(0, reading.words)
-        later = line.sent_at
     if len(run) == 1 or not words:
         return None
     before = joined(run[:-1], vocabulary)

@@ -86,7 +86,7 @@ class ConversationScorer:
         return self._reader.unfit(names)
 
     def _changes(
-        self, events: list[Event], own: dict[int, list[Line]], by_text: Mapping[str, Reading]
+        self, events: list[Event], own: dict[int, Sequence[Line]], by_text: Mapping[str, Reading]
     ) -> Iterator[tuple[int, dict[str, float]]]:
         """The categories that senders' own earlier lines change, by the index of the event."""
         runs = {}
