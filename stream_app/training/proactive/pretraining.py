@@ -10,6 +10,7 @@ from stream_app.inference.proactive.encoding import ContextEncoder
 from stream_app.inference.proactive.scorer import padded
 from stream_app.inference.proactive.torch_backend import model_inputs
 from stream_app.training.loop import Loop, Tensors, fingerprint, mixed_precision
+from stream_app.training.masking import hide
 from stream_app.training.proactive.encoder import Encoder
 from stream_app.training.proactive.settings import Pretraining
 from stream_app.training.recipes import Run
@@ -64,8 +65,6 @@ def pretrain(
 
 
 class _MaskedLoss:
-    """BERT's objective: of the chosen tokens, 80% are masked, 10% replaced and 10% kept."""
-
     def __init__(self, model: Any, encoder: Encoder, share: float) -> None:
         self._model, self._tokenizer, self._share = model, encoder.tokenizer, share
         self._pad_id = encoder.pad_id
@@ -77,15 +76,13 @@ class _MaskedLoss:
     def __call__(self, inputs: list[list[int]]) -> torch.Tensor:
         batch = model_inputs(padded(inputs, self._pad_id), self._model.device)
         ids = batch["input_ids"]
-        choice, fate = torch.rand(2, *ids.shape, device=ids.device)
-        self._chosen = chosen = (choice < self._share) & ~torch.isin(ids, self._never_chosen)
-        noise = torch.randint_like(ids, len(self._tokenizer))
-        noise[fate < 0.8] = self._tokenizer.mask_token_id
-        batch["input_ids"] = torch.where(chosen & (fate < 0.9), noise, ids)
+        eligible, mask = ~torch.isin(ids, self._never_chosen), self._tokenizer.mask_token_id
+        vocabulary = range(len(self._tokenizer))
+        batch["input_ids"], self._chosen = hide(ids, eligible, mask, vocabulary, self._share)
         with mixed_precision(ids.device):
             logits = self._model(**batch).logits[0]
         # Left in bfloat16: in float32 this line took 40% of a small encoder's step on a CPU.
-        losses = torch.nn.functional.cross_entropy(logits, ids[chosen], reduction="none")
+        losses = torch.nn.functional.cross_entropy(logits, ids[self._chosen], reduction="none")
         return losses.float().sum() / max(1, len(losses))
 
     def _keep_chosen(self, module: Any, arguments: Any, output: Any) -> None:

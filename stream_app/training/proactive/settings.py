@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from stream_app.inference.proactive.encoding import Layout, Scope, Separator
+from stream_app.training.masking import MASKED_SHARE
 from stream_app.training.recipes import Settings
 
 
@@ -15,7 +16,7 @@ class Pretraining(Settings, frozen=True):
     epochs: NonNegativeFloat = 10
     learning_rate: PositiveFloat = 5e-5
     batch_size: PositiveInt = 32
-    masked_share: float = Field(default=0.15, gt=0, lt=1)
+    masked_share: float = Field(default=MASKED_SHARE, gt=0, lt=1)
     # Apart from the recipe's seed, so that runs can share one pretraining.
     seed: int = 0
 

@@ -8,10 +8,9 @@ from stream_app.inference.conversation.encoder import Encoder
 from stream_app.inference.conversation.tokens import MASK, UNKNOWN
 from stream_app.training.examples.lessons import Tokens
 from stream_app.training.loop import mixed_precision
+from stream_app.training.masking import hide
 from stream_app.training.recipes import Run
 from stream_app.training.teacher.fitting import Stage, learn
-
-_CHOSEN = 0.15
 
 
 class _Guesser(nn.Module):
@@ -23,12 +22,8 @@ class _Guesser(nn.Module):
         self.heads_bias = nn.Parameter(torch.zeros(encoder.shape.vocabulary))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        """BERT's loss: of the chosen tokens, 80% are masked, 10% replaced and 10% kept."""
-        choice, fate = torch.rand(2, *tokens.shape, device=tokens.device)
-        chosen = (choice < _CHOSEN) & (tokens > UNKNOWN)
+        shown, chosen = hide(tokens, tokens > UNKNOWN, MASK, range(UNKNOWN, len(self.heads_bias)))
         places = chosen.nonzero(as_tuple=True)
-        noise = torch.randint_like(tokens, UNKNOWN, len(self.heads_bias))
-        shown = torch.where(chosen & (fate < 0.9), noise.masked_fill(fate < 0.8, MASK), tokens)
         states = self.heads(self.encoder.states(shown)[places])
         logits = functional.linear(states, self.encoder.tokens.weight, self.heads_bias)
         errors = functional.cross_entropy(logits, tokens[places], reduction="sum")
