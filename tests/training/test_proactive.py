@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 from functools import partial
@@ -16,7 +15,7 @@ from stream_app.inference.scorers import load_scorer
 from stream_app.training.experiments.proactive_propensity import in_other_matches
 from stream_app.training.proactive.decision import calibrate
 from stream_app.training.proactive.encoder import Encoder
-from stream_app.training.proactive.matches import Example, split
+from stream_app.training.proactive.matches import Example, after_own_toxic, split
 from stream_app.training.proactive.pretraining import passages
 from tests.support import made_up_chat
 from tests.support.made_up_chat import chat, conversation, run_command, table_of, write_log
@@ -115,18 +114,43 @@ def test_other_costs_move_the_threshold_and_train_nothing_again(home, tmp_path):
     assert "separator: step" not in retrained
 
 
+def test_unclipped_gradients_give_other_weights(home, tmp_path):
+    def files(clip):
+        settings = ("pretraining.epochs=0", "finetuning.epochs=1")
+        train(home, "proactive", tmp_path, *settings, f"finetuning.clip_gradients={clip}")
+        return load_bundle(tmp_path / "model").manifest.files
+
+    assert files("true") != files("false")
+
+
+def test_only_the_senders_own_toxic_line_comes_before_a_line():
+    lines = conversation(*((player, None, "hi") for player in ("ann", "ann", "bob", "ann")))
+    examples = list(map(Example, lines, [False, True, False, False]))
+    assert after_own_toxic(examples) == [False, False, False, True]
+
+
 def test_the_grid_is_seeded_and_resumes(home, tmp_path):
     grid = partial(train, home, "proactive-grid")
     settings = ("runs=2", "finetuning.epochs=0.3")
     first = grid(tmp_path / "first", *settings)
-    rows = table_of(first.stdout)
+    rows = table_of((tmp_path / "first/grid.md").read_text())
     assert len(rows) == 13
     assert rows[-1]["model"] == "TF-IDF, no context"
     assert rows[-1]["AUC"] == "1.00 ± 0.00"
-    assert re.fullmatch(r"[01]\.\d\d / [01]\.\d\d", rows[0]["chosen on the test lines"])
     resumed = grid(tmp_path / "first", *settings)
     assert "step" not in resumed.stderr
     assert resumed.stdout == first.stdout == grid(tmp_path / "second", *settings).stdout
+
+
+def test_the_papers_figure_is_the_best_of_every_rate_and_epoch(home, tmp_path):
+    cell = 'cells=[{pretrained=false, separator="sender", scope="own"}]'
+    settings = (cell, "runs=2", "learning_rates=[1e-9, 0.01]", "finetuning.epochs=2")
+    result = train(home, "proactive-paper", tmp_path, *settings)
+    grid, epochs = map(table_of, result.stdout.split("\n\n"))
+    assert [row["learning rate"] for row in epochs] == ["1e-09", "0.01"]
+    pairs = [row[f"epoch {number}"].split(" / ") for row in epochs for number in (1, 2)]
+    assert pairs[0] == pairs[1] != pairs[3]
+    assert grid[0]["chosen on the test lines"] == " / ".join(map(max, zip(*pairs, strict=True)))
 
 
 def test_propensity_finds_the_players_who_always_insult(model, home, tmp_path):

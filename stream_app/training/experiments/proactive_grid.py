@@ -1,6 +1,7 @@
 """The paper's table: every separator and context scope, beside TF-IDF."""
 
 from collections import defaultdict
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,13 @@ from sklearn.pipeline import make_pipeline, make_union
 
 from stream_app.inference.proactive.encoding import Scope, Separator
 from stream_app.inference.proactive.scorer import Floats
-from stream_app.training.experiments.tables import publish, spread
+from stream_app.training.experiments.tables import percent, publish, spread
 from stream_app.training.proactive.decision import METRICS, calibrate, measure
 from stream_app.training.proactive.encoder import Encoder
 from stream_app.training.proactive.finetuning import Finetuner
 from stream_app.training.proactive.matches import (
     Split,
+    after_own_toxic,
     labelled_matches,
     split,
     unlabelled_matches,
@@ -78,8 +80,10 @@ def train(recipe: Recipe, run: Run) -> None:
     rates = recipe.learning_rates or (recipe.finetuning.learning_rate,)
     settings = [recipe.finetuning.model_copy(update={"learning_rate": rate}) for rate in rates]
     results: dict[str, list[dict[str, float]]] = {}
-    # For each run, the figures of every learning rate's every epoch.
-    epochs: dict[str, list[list[dict[str, float]]]] = defaultdict(list)
+    # For each run, learning rate and epoch, the balanced accuracy and AUC on the test lines.
+    epochs: dict[str, list[list[Floats]]] = defaultdict(list)
+    # Of the test lines of all runs.
+    flagged: dict[str, list[bool]] = defaultdict(list)
     for seed, lines in zip(seeds, splits, strict=True):
         found, toxic = {}, [example.toxic for example in lines.test]
         for cell, encoder in encoders.items():
@@ -87,34 +91,56 @@ def train(recipe: Recipe, run: Run) -> None:
             finetuners = [Finetuner(encoder, start, lines, each, seed, run) for each in settings]
             outcomes = [_outcome(each, f"Seed {seed}, {cell}") for each in finetuners]
             found[str(cell)] = max(outcomes, key=lambda each: each.dev_auc).probabilities
-            margins = np.concatenate([each.margins for each in outcomes])
-            epochs[str(cell)].append([measure(each, toxic, 0) for each in margins])
+            epochs[str(cell)].append([_each_epoch(each.margins, toxic) for each in outcomes])
         found["TF-IDF, no context"] = _tfidf(lines)
         for name, probabilities in found.items():
             figures = measure(probabilities, toxic, recipe.costs.threshold)
             results.setdefault(name, []).append(figures)
+            flagged[name] += (probabilities >= recipe.costs.threshold).tolist()
     (run.work / "grid.json").write_bytes(orjson.dumps(results, option=orjson.OPT_INDENT_2))
 
     first = next(iter(results.values()))
     published = {str(cell): cell.published for cell in recipe.cells}
+    means = {name: np.mean(runs, axis=0) for name, runs in epochs.items()}
+    clean = np.array([not example.toxic for lines in splits for example in lines.test])
+    # A model that cannot tell which line is judged blames it for the sender's earlier ones.
+    after = np.concatenate([after_own_toxic(lines.test) for lines in splits])
     rows = [
         [
             name,
             *(spread([figures[metric] for figures in runs]) for metric in METRICS),
             spread([a["AUC"] - b["AUC"] for a, b in zip(runs, first, strict=True)], "+.2f"),
-            _best_on_test(epochs[name]) if name in epochs else "",
+            *(percent(np.array(flagged[name])[clean & part], 0) for part in (after, ~after)),
+            # As the paper reports: the best mean of the runs, over learning rates and epochs.
+            _pair(means[name].max(axis=(0, 1))) if name in means else "",
             published.get(name, ""),
         ]
         for name, runs in results.items()
     ]
-    header = ["model", *METRICS, "AUC less first row", "chosen on the test lines", "published"]
+    header = ["model", *METRICS, "AUC less first row", "false alarms after own toxic line"]
+    header += ["other false alarms", "chosen on the test lines", "published"]
     publish(run.work / "grid.md", header, rows)
+    print()
+    _publish_epochs(run.work / "epochs.md", means, rates)
 
 
-def _best_on_test(runs: list[list[dict[str, float]]]) -> str:
-    """As the paper reports: the best mean of the runs, over epochs and learning rates."""
-    table = np.array([[[each[name] for name in METRICS[:2]] for each in run] for run in runs])
-    return " / ".join(f"{best:.2f}" for best in table.mean(0).max(0))
+def _publish_epochs(path: Path, means: dict[str, Floats], rates: tuple[float, ...]) -> None:
+    rows = [
+        [name, f"{rate:g}", *map(_pair, figures)]
+        for name, by_rate in means.items()
+        for rate, figures in zip(rates, by_rate, strict=True)
+    ]
+    numbers = [f"epoch {number}" for number, _ in enumerate(rows[0][2:], 1)]
+    publish(path, ["model", "learning rate", *numbers], rows)
+
+
+def _each_epoch(margins: Floats, toxic: list[bool]) -> Floats:
+    measured = (measure(epoch, toxic, 0) for epoch in margins)
+    return np.array([[figures["balanced accuracy"], figures["AUC"]] for figures in measured])
+
+
+def _pair(figures: Floats) -> str:
+    return " / ".join(f"{figure:.2f}" for figure in figures)
 
 
 def _outcome(finetuner: Finetuner, title: str) -> _Outcome:

@@ -1,5 +1,6 @@
 """Class-weighted fine-tuning of a sequence classifier, selected and calibrated on dev matches."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -84,7 +85,14 @@ class Finetuner:
 
         optimizer = torch.optim.AdamW(classifier.parameters(), settings.learning_rate, fused=True)
         Loop(
-            title, classifier, optimizer, loss, self.checkpoint, self._run.say, dev_score=dev_auc
+            title,
+            classifier,
+            optimizer,
+            loss,
+            self.checkpoint,
+            self._run.say,
+            max_gradient_norm=1 if settings.clip_gradients else math.inf,
+            dev_score=dev_auc,
         ).run(
             [len(ids) for ids in inputs],
             epochs=settings.epochs,

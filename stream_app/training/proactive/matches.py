@@ -75,6 +75,23 @@ def split(matches: list[list[Example]], folds: int, seed: int) -> Split:
     return Split([example for hand in train for example in hand], dev, test)
 
 
+def after_own_toxic(examples: list[Example]) -> list[bool]:
+    """For each line, whether its context holds a toxic line of the same sender."""
+    toxic = {
+        (event.game, event.match_id, event.player_id, event.message_id)
+        for (event, _), is_toxic in examples
+        if is_toxic
+    }
+    return [
+        any(
+            (event.game, event.match_id, line.player_id, line.message_id) in toxic
+            for line in context
+            if line.player_id == event.player_id
+        )
+        for (event, context), _ in examples
+    ]
+
+
 def _corpus(name: str, run: Run) -> Iterator[tuple[Utterance, ChatLine]]:
     if name not in CORPORA:
         raise UserError(f"corpus: {name!r} should be one of {', '.join(CORPORA)}")

@@ -29,6 +29,8 @@ class Finetuning(Settings, frozen=True):
     batch_size: PositiveInt = 32
     # A toxic line's weight in the loss, where a clean one has 1.
     toxic_weight: Literal["balanced"] | PositiveFloat = "balanced"
+    # Clipping shrinks the batches that hold a toxic line, and so undoes much of that weight.
+    clip_gradients: bool = True
 
 
 class Costs(Settings, frozen=True):
