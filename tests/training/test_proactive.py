@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from functools import partial
@@ -137,6 +138,7 @@ def test_the_grid_is_seeded_and_resumes(home, tmp_path):
     assert len(rows) == 13
     assert rows[-1]["model"] == "TF-IDF, no context"
     assert rows[-1]["AUC"] == "1.00 ± 0.00"
+    assert re.fullmatch(r"[01]\.\d\d / [01]\.\d\d", rows[0]["chosen on the test lines"])
     resumed = grid(tmp_path / "first", *settings)
     assert "step" not in resumed.stderr
     assert resumed.stdout == first.stdout == grid(tmp_path / "second", *settings).stdout

@@ -8,7 +8,7 @@ from stream_app.chatlogs.chatlog import LogOptions
 from stream_app.chatlogs.contexts import utterances
 from stream_app.chatlogs.labelled import read_labelled
 from stream_app.contract.errors import UserError
-from stream_app.contract.events import Event, match_key
+from stream_app.contract.events import Event, fingerprint, match_key
 from stream_app.contract.utterances import Utterance
 from stream_app.training.corpora import CORPORA, ChatLine, with_context
 from stream_app.training.logs import refuse_bad_rows, whole_log
@@ -78,13 +78,13 @@ def split(matches: list[list[Example]], folds: int, seed: int) -> Split:
 def after_own_toxic(examples: list[Example]) -> list[bool]:
     """For each line, whether its context holds a toxic line of the same sender."""
     toxic = {
-        (event.game, event.match_id, event.player_id, event.message_id)
+        fingerprint(event.game, event.match_id, event.player_id, event.message_id)
         for (event, _), is_toxic in examples
         if is_toxic
     }
     return [
         any(
-            (event.game, event.match_id, line.player_id, line.message_id) in toxic
+            fingerprint(event.game, event.match_id, line.player_id, line.message_id) in toxic
             for line in context
             if line.player_id == event.player_id
         )
