@@ -79,6 +79,12 @@ def waits_during(
     return {"took s": acting.result(), "slowest s": max(waits), "p50 ms": p50, "p90 ms": p90}
 
 
+def erase(worker: Worker, player_id: str) -> None:
+    erased_at = worker.ask(f"/v1/players/{player_id}", method="DELETE")["erased_at"]
+    path = f"/v1/players/{player_id}/erasure?erased_at={erased_at}"
+    eventually(lambda: worker.ask(path)["done"], path, _PATIENCE_SECONDS)
+
+
 def _line(message_id: str, player: int, lobby: int) -> Fields:
     return {"message_id": message_id, "match_id": f"lobby-{lobby}", "player_id": f"player-{player}"}
 
@@ -106,7 +112,7 @@ class History:
         self._compact()
         yield "the ledger, compacted", self._rebuild()
         yield "no fault", self._during(lambda: sleep(5))
-        yield "an erasure", self._during(lambda: self._erase("player-7"))
+        yield "an erasure", self._during(lambda: erase(self._worker, "player-7"))
         yield "200 erasures", self._during(self._erase_many)
         yield "everything expires", self._during(self._expire)
 
@@ -150,14 +156,9 @@ class History:
             before = size
             sleep(_CLEANER_SECONDS)
 
-    def _erase(self, player_id: str) -> None:
-        erased_at = self._worker.ask(f"/v1/players/{player_id}", method="DELETE")["erased_at"]
-        path = f"/v1/players/{player_id}/erasure?erased_at={erased_at}"
-        eventually(lambda: self._worker.ask(path)["done"], path, _PATIENCE_SECONDS)
-
     def _erase_many(self) -> None:
         with ThreadPoolExecutor(20) as pool:
-            list(pool.map(self._erase, (f"player-{n}" for n in range(100, 300))))
+            list(pool.map(partial(erase, self._worker), (f"player-{n}" for n in range(100, 300))))
 
     def _expire(self) -> None:
         """All of the history arrived within an hour or so, and so it is one hour's expiry."""

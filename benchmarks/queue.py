@@ -1,17 +1,21 @@
-"""How soon a moderator gets a page of a long queue."""
+"""How soon a moderator is answered when the queue is long."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import count
 from statistics import median
 from time import perf_counter
 
+from benchmarks.history import erase
 from stream_app.clock import now_ms
 from stream_app.kafka.settings import DEFAULT_PARTITIONS
 from stream_app.kafka.topics import key_hash
 from tests.support.cluster import Deployment, Worker
 from tests.support.memory_worker import verdict
 
-CASES = 100_000
+SIZES = (10_000, 100_000)
+_CASES_A_PLAYER = 5
 _SHARES = {"hate": 60, "threat": 30, "self_harm_incitement": 9.9, "doxxing": 0.1}
 _PAGE = "/v1/verdicts?state=pending&limit=50"
 _QUESTIONS = {
@@ -24,17 +28,19 @@ _QUESTIONS = {
     "the counts": "/v1/overview",
     "a standing": "/v1/players/player-7/standing",
     "a player's data": "/v1/players/player-7/data",
+    "a ranking": "/v1/propensity?min_messages=1",
     "the daily trend": "/v1/propensity/daily",
     "a Parquet export": "/v1/propensity?format=parquet",
 }
 
 
-def fill(deployment: Deployment, texts: list[str]) -> None:
+def fill(deployment: Deployment, texts: list[str], cases: int) -> None:
     """Made-up verdicts on real lines, each with a whole context, straight to the ledger."""
-    chance, producer, start = random.Random(1), deployment.producer(), now_ms() - CASES
-    for number in range(CASES):
+    chance, producer, start = random.Random(1), deployment.producer(), now_ms() - cases
+    players = cases // _CASES_A_PLAYER
+    for number in range(cases):
         offences = chance.choices(list(_SHARES), list(_SHARES.values()))
-        player, *others = (f"player-{chance.randrange(20_000)}" for _ in range(25))
+        player, *others = (f"player-{chance.randrange(players)}" for _ in range(25))
         line = {"sent_at": start + number, "team": None, "channel": None}
         context = [
             line | {"message_id": f"{number}-{at}", "player_id": name, "text": chance.choice(texts)}
@@ -49,11 +55,17 @@ def fill(deployment: Deployment, texts: list[str]) -> None:
     producer.flush()
 
 
-def pages(worker: Worker) -> Iterator[tuple[str, dict[str, float]]]:
+def answers(worker: Worker) -> Iterator[tuple[str, dict[str, float]]]:
     for name, path in _QUESTIONS.items():
-        times = []
-        for _ in range(5):
-            started = perf_counter()
-            worker.ask(path)
-            times.append(1000 * (perf_counter() - started))
-        yield name, {"ms": median(times), "slowest ms": max(times)}
+        yield name, _timed(partial(worker.ask, path))
+    players = count()
+    yield "an erasure", _timed(lambda: erase(worker, f"player-{next(players)}"))
+
+
+def _timed(request: Callable[[], object]) -> dict[str, float]:
+    times = []
+    for _ in range(5):
+        started = perf_counter()
+        request()
+        times.append(1000 * (perf_counter() - started))
+    return {"ms": median(times), "slowest ms": max(times)}

@@ -156,11 +156,13 @@ class Bench:
                 yield name, strike(deployment, texts=texts)
 
     def queue(self) -> Iterator[tuple[str, Figures]]:
-        with self._deployment() as deployment:
-            worker = deployment.start_worker(faulty=False)
-            queue.fill(deployment, [event["text"] for event in self._events])
-            deployment.settle(_LONG)
-            yield from queue.pages(worker)
+        for cases in queue.SIZES:
+            with self._deployment() as deployment:
+                worker = deployment.start_worker(faulty=False)
+                queue.fill(deployment, [event["text"] for event in self._events], cases)
+                deployment.settle(_LONG)
+                for name, figures in queue.answers(worker):
+                    yield f"{cases:,} cases, {name}", figures
 
     def _time_ranking(self, worker: Worker) -> float:
         started = perf_counter()
