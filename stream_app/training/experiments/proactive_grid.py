@@ -1,6 +1,7 @@
 """The paper's table: every separator and context scope, beside TF-IDF."""
 
-from collections import defaultdict
+from collections.abc import Iterator
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,6 +54,10 @@ class Recipe(Method, frozen=True):
     # Each is compared with the first, run by run.
     cells: list[Cell] = Field(min_length=1)
 
+    @property
+    def rates(self) -> tuple[float, ...]:
+        return self.learning_rates or (self.finetuning.learning_rate,)
+
 
 class _Outcome(NamedTuple):
     # Of the epoch with the best dev AUC.
@@ -62,10 +67,28 @@ class _Outcome(NamedTuple):
     margins: Floats
 
 
+class _Row(NamedTuple):
+    """What one model made of the test lines of each run."""
+
+    name: str
+    probabilities: list[Floats]
+    # For each learning rate and epoch, the runs' mean balanced accuracy and AUC.
+    epochs: Floats | None = None
+    published: str = ""
+
+
 def train(recipe: Recipe, run: Run) -> None:
     matches = labelled_matches(recipe.finetuning.corpus, run)
     seeds = range(recipe.seed, recipe.seed + recipe.runs)
-    splits = [split(matches, recipe.folds, seed) for seed in seeds]
+    splits = {seed: split(matches, recipe.folds, seed) for seed in seeds}
+    rows = list(_trained(recipe, splits, run))
+    rows.append(_Row("TF-IDF, no context", list(map(_tfidf, splits.values()))))
+    _publish_grid(run.work, rows, list(splits.values()), recipe.costs.threshold)
+    print()
+    _publish_epochs(run.work / "epochs.md", rows, recipe.rates)
+
+
+def _trained(recipe: Recipe, splits: dict[int, Split], run: Run) -> Iterator[_Row]:
     pretraining = recipe.pretraining.epochs and any(cell.pretrained for cell in recipe.cells)
     chat = unlabelled_matches(recipe.pretraining.corpus, run) if pretraining else []
     encoders = {
@@ -77,61 +100,60 @@ def train(recipe: Recipe, run: Run) -> None:
         if chat and cell.pretrained and cell.separator not in pretrained:
             pretrained[cell.separator] = pretrain(encoder, chat, recipe.pretraining, run)
 
-    rates = recipe.learning_rates or (recipe.finetuning.learning_rate,)
-    settings = [recipe.finetuning.model_copy(update={"learning_rate": rate}) for rate in rates]
-    results: dict[str, list[dict[str, float]]] = {}
-    # For each run, learning rate and epoch, the balanced accuracy and AUC on the test lines.
-    epochs: dict[str, list[list[Floats]]] = defaultdict(list)
-    # Of the test lines of all runs.
-    flagged: dict[str, list[bool]] = defaultdict(list)
-    for seed, lines in zip(seeds, splits, strict=True):
-        found, toxic = {}, [example.toxic for example in lines.test]
-        for cell, encoder in encoders.items():
-            start = pretrained.get(cell.separator) if cell.pretrained else None
+    settings = [recipe.finetuning.model_copy(update={"learning_rate": r}) for r in recipe.rates]
+    for cell, encoder in encoders.items():
+        start = pretrained.get(cell.separator) if cell.pretrained else None
+        probabilities, epochs = [], []
+        for seed, lines in splits.items():
             finetuners = [Finetuner(encoder, start, lines, each, seed, run) for each in settings]
             outcomes = [_outcome(each, f"Seed {seed}, {cell}") for each in finetuners]
-            found[str(cell)] = max(outcomes, key=lambda each: each.dev_auc).probabilities
-            epochs[str(cell)].append([_each_epoch(each.margins, toxic) for each in outcomes])
-        found["TF-IDF, no context"] = _tfidf(lines)
-        for name, probabilities in found.items():
-            figures = measure(probabilities, toxic, recipe.costs.threshold)
-            results.setdefault(name, []).append(figures)
-            flagged[name] += (probabilities >= recipe.costs.threshold).tolist()
-    (run.work / "grid.json").write_bytes(orjson.dumps(results, option=orjson.OPT_INDENT_2))
+            probabilities.append(max(outcomes, key=lambda each: each.dev_auc).probabilities)
+            epochs.append([_each_epoch(each.margins, _labels(lines)) for each in outcomes])
+        yield _Row(str(cell), probabilities, np.mean(epochs, axis=0), cell.published)
 
-    first = next(iter(results.values()))
-    published = {str(cell): cell.published for cell in recipe.cells}
-    means = {name: np.mean(runs, axis=0) for name, runs in epochs.items()}
-    clean = np.array([not example.toxic for lines in splits for example in lines.test])
+
+def _publish_grid(folder: Path, rows: list[_Row], splits: list[Split], threshold: float) -> None:
+    labels = list(map(_labels, splits))
+    results = {
+        row.name: list(map(measure, row.probabilities, labels, repeat(threshold))) for row in rows
+    }
+    (folder / "grid.json").write_bytes(orjson.dumps(results, option=orjson.OPT_INDENT_2))
+
+    clean = ~np.concatenate(labels)
     # A model that cannot tell which line is judged blames it for the sender's earlier ones.
     after = np.concatenate([after_own_toxic(lines.test) for lines in splits])
-    rows = [
-        [
-            name,
-            *(spread([figures[metric] for figures in runs]) for metric in METRICS),
-            spread([a["AUC"] - b["AUC"] for a, b in zip(runs, first, strict=True)], "+.2f"),
-            *(percent(np.array(flagged[name])[clean & part], 0) for part in (after, ~after)),
-            # As the paper reports: the best mean of the runs, over learning rates and epochs.
-            _pair(means[name].max(axis=(0, 1))) if name in means else "",
-            published.get(name, ""),
-        ]
-        for name, runs in results.items()
-    ]
+    first, table = results[rows[0].name], []
+    for row in rows:
+        runs, flagged = results[row.name], np.concatenate(row.probabilities) >= threshold
+        table.append(
+            [
+                row.name,
+                *(spread([figures[metric] for figures in runs]) for metric in METRICS),
+                spread([a["AUC"] - b["AUC"] for a, b in zip(runs, first, strict=True)], "+.2f"),
+                *(percent(flagged[clean & part], 0) for part in (after, ~after)),
+                # As the paper reports: the best mean of the runs, over learning rates and epochs.
+                "" if row.epochs is None else _pair(row.epochs.max(axis=(0, 1))),
+                row.published,
+            ]
+        )
     header = ["model", *METRICS, "AUC less first row", "false alarms after own toxic line"]
     header += ["other false alarms", "chosen on the test lines", "published"]
-    publish(run.work / "grid.md", header, rows)
-    print()
-    _publish_epochs(run.work / "epochs.md", means, rates)
+    publish(folder / "grid.md", header, table)
 
 
-def _publish_epochs(path: Path, means: dict[str, Floats], rates: tuple[float, ...]) -> None:
-    rows = [
-        [name, f"{rate:g}", *map(_pair, figures)]
-        for name, by_rate in means.items()
-        for rate, figures in zip(rates, by_rate, strict=True)
+def _publish_epochs(path: Path, rows: list[_Row], rates: tuple[float, ...]) -> None:
+    table = [
+        [row.name, f"{rate:g}", *map(_pair, figures)]
+        for row in rows
+        if row.epochs is not None
+        for rate, figures in zip(rates, row.epochs, strict=True)
     ]
-    numbers = [f"epoch {number}" for number, _ in enumerate(rows[0][2:], 1)]
-    publish(path, ["model", "learning rate", *numbers], rows)
+    numbers = [f"epoch {number}" for number, _ in enumerate(table[0][2:], 1)]
+    publish(path, ["model", "learning rate", *numbers], table)
+
+
+def _labels(lines: Split) -> list[bool]:
+    return [example.toxic for example in lines.test]
 
 
 def _each_epoch(margins: Floats, toxic: list[bool]) -> Floats:
