@@ -19,7 +19,6 @@ from stream_app.contract.events import parse_event
 from stream_app.contract.utterances import Utterance
 from stream_app.inference.bundle import Bundle, load_bundle
 from stream_app.inference.conversation.layout import ENCODER_TOKENIZER, Shape
-from stream_app.inference.scorers import load_scorer
 from stream_app.moderation.loading import ModeratorSettings, load_moderator
 from stream_app.training.examples.written import written
 
@@ -28,9 +27,9 @@ _BATCH = 2048
 _PIPELINE_LINES = 500
 
 
-def ours(bundle: Bundle, settings: ModeratorSettings, lines: list[Utterance]) -> float:
+def ours(settings: ModeratorSettings, lines: list[Utterance]) -> float:
     # A new scorer each time, so that no run answers from the last one's caches.
-    scorer = load_scorer(bundle, settings.backend, settings.device, settings.threads)
+    scorer = load_moderator(settings).scorer
     scorer.score(lines[:1])
     started = perf_counter()
     for start in range(0, len(lines), _BATCH):
@@ -104,7 +103,7 @@ def main(data: Path, lines: int, runs: int, moderator: ModeratorSettings) -> Non
             said = [Utterance(parse_event(e), ()) for e in load[:: max(1, len(load) // lines)]]
             for _ in range(runs):
                 rates = {
-                    "scorer": ours(bundle, moderator, said),
+                    "scorer": ours(moderator, said),
                     "pipeline": piped(pipeline, said, 1),
                     "pipeline in batches of 64": piped(pipeline, said, 64),
                 }

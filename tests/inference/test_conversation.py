@@ -179,6 +179,20 @@ def test_torch_gives_second_opinions_within_the_stated_tolerance(bundle, scorer,
     assert numbers(served.score(some)) == pytest.approx(numbers(scorer.score(some)), abs=0.06)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_torch_gives_onnxs_verdicts_on_nearly_every_line(bundle, match, dtype):
+    # A sender each, or the rate limit would refuse most lines unread.
+    lines = conversation(*((str(at), None, event.text) for at, (event, _) in enumerate(match)))
+    onnx = load_moderator(ModeratorSettings())
+    backend = TorchBackend(bundle, torch.device("cpu"), dtype)
+    expected, found = (
+        [(v.action, v.offences, v.masked_text, v.review) for v in moderator.judge(lines, 0)]
+        for moderator in (onnx, replace(onnx, scorer=ConversationScorer(bundle, backend)))
+    )
+    assert {action for action, *_ in expected} == {"allow", "mask", "block"}
+    assert sum(a != b for a, b in zip(expected, found, strict=True)) <= len(lines) / 100
+
+
 @pytest.mark.parametrize(
     ("backend", "device", "cause"),
     [
